@@ -13,9 +13,12 @@ Checkpoint = Annotated[
         help="A bundled name (unet-max, unet-avg, unet-bpca), a run's name or folder, or a file.",
     ),
 ]
-Device = Annotated[str, typer.Option(help="auto (the GPU if there is one), cpu, cuda or mps.")]
+Device = Annotated[str, typer.Option(help="auto (CUDA if it works, or else the CPU), cpu, cuda or mps.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 Out = Annotated[Path, typer.Option("--out", help="The folder to write to.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace files that bpca did not write, too.")
+]
 OwnLayers = Annotated[
     list[str] | None,
     typer.Option(

@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 
 from bpca.checkpoints import RUN_CHECKPOINT, Card, read_card
 from bpca.errors import BpcaError
+from bpca.files import PARTIAL, check_writable
 from bpca.training.recipe import Recipe
 from bpca.training.result import RUN_RESULT
 
@@ -25,15 +26,14 @@ def _identity(card: Card) -> dict[str, object]:
 @contextmanager
 def claim(folder: Path) -> Iterator[None]:
     """Hold `folder` for one process, and clear what a killed one left half written."""
-    folder.mkdir(parents=True, exist_ok=True)
+    check_writable(folder)
     try:
         lock = FileLock(folder / ".lock").acquire(timeout=0)
     except Timeout:
         raise BpcaError(f"Another training is running in {folder}. Choose another --out.") from None
     with lock:
-        for name in (STATE, RUN_CHECKPOINT, RUN_RESULT):
-            for partial in folder.glob(f".{name}.*.partial"):
-                partial.unlink()
+        for partial in folder.glob(PARTIAL):
+            partial.unlink()
         yield
 
 
