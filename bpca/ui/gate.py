@@ -9,7 +9,7 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from bpca.ui import settings
+from bpca.ui import settings, visitor
 
 _COOKIE = "bpca_class"
 _REFUSAL = "This is a class's dashboard. Open the link or the QR code that your teacher shows."
@@ -20,7 +20,10 @@ def _matches(given: str | None, code: str) -> bool:
 
 
 class Gate:
-    """ASGI middleware. The code comes in the link once, and in a cookie from then on."""
+    """ASGI middleware. The code comes in the link once, and in a cookie from then on.
+
+    A second cookie tells one browser from another.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
@@ -38,10 +41,18 @@ class Gate:
             answer = WebSocketClose(1008) if scope["type"] == "websocket" else refusal
             return await answer(scope, receive, send)
 
-        async def send_with_cookie(message: Message) -> None:
+        cookies = {_COOKIE: code} if in_link else {}
+        # Only a page gets an identity: a cache on the way may share a script or a font.
+        if visitor.COOKIE not in request.cookies and "text/html" in request.headers.get(
+            "accept", ""
+        ):
+            cookies[visitor.COOKIE] = visitor.new_id()
+
+        async def send_with_cookies(message: Message) -> None:
             if message["type"] == "http.response.start":
-                cookie = f"{_COOKIE}={code}; Path=/; HttpOnly; SameSite=Lax"
-                MutableHeaders(scope=message).append("set-cookie", cookie)
+                for name, value in cookies.items():
+                    cookie = f"{name}={value}; Path=/; HttpOnly; SameSite=Lax"
+                    MutableHeaders(scope=message).append("set-cookie", cookie)
             await send(message)
 
-        await self.app(scope, receive, send_with_cookie if in_link else send)
+        await self.app(scope, receive, send_with_cookies)
