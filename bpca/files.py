@@ -8,9 +8,6 @@ from pathlib import Path
 
 from bpca.errors import BpcaError
 
-PARTIAL = ".bpca-*.partial"
-"""What a file is called until it is whole."""
-
 _REPLACE_WAITS = (0.05, 0.2, 0.5, 1.0, 2.0)
 
 
@@ -29,7 +26,7 @@ def check_writable(folder: Path) -> None:
 def write_atomically(path: Path, data: bytes) -> None:
     """Replace `path` with `data` in one step, or leave it as it was."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(PARTIAL.replace("*", secrets.token_hex(4)))
+    partial = path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.partial")
     try:
         with partial.open("wb") as file:
             file.write(data)

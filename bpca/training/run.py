@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from bpca.checkpoints import RUN_CHECKPOINT, Card, read_card
 from bpca.errors import BpcaError
-from bpca.files import PARTIAL, check_writable
+from bpca.files import check_writable
 from bpca.training.recipe import Recipe
 from bpca.training.result import RUN_RESULT
 
@@ -32,8 +32,9 @@ def claim(folder: Path) -> Iterator[None]:
     except Timeout:
         raise BpcaError(f"Another training is running in {folder}. Choose another --out.") from None
     with lock:
-        for partial in folder.glob(PARTIAL):
-            partial.unlink()
+        for name in (STATE, RUN_CHECKPOINT, RUN_RESULT):
+            for partial in folder.glob(f".{name}.*.partial"):
+                partial.unlink()
         yield
 
 
