@@ -53,6 +53,7 @@ def compare(
     batch_size: recipes.BatchSize = None,
     learning_rate: recipes.LearningRate = None,
     best_by: recipes.BestBy = None,
+    augment: recipes.Augment = None,
     phase_pictures: recipes.PhasePictures = None,
     device: options.Device = "auto",
 ) -> None:

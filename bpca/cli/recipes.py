@@ -38,11 +38,24 @@ Size = Annotated[int | None, _change("The side that pictures are squashed to.")]
 BatchSize = Annotated[int | None, _change("Pictures a step, over all processes.")]
 LearningRate = Annotated[float | None, _change("The highest learning rate.")]
 BestBy = Annotated[str | None, _change("Keep the epoch with the best accuracy, or miou.")]
+Augment = Annotated[
+    str | None,
+    _change("shape (flips, turns, zooms); colour adds recolouring; light, poor light and noise."),
+]
 PhasePictures = Annotated[
     int | None, _change("For vgg16: pictures seen in each phase after the warm-up; 0 skips them.")
 ]
 
-_CHANGES = ("epochs", "width", "size", "batch_size", "learning_rate", "best_by", "phase_pictures")
+_CHANGES = (
+    "epochs",
+    "width",
+    "size",
+    "batch_size",
+    "learning_rate",
+    "best_by",
+    "augment",
+    "phase_pictures",
+)
 
 
 def recipe_options(context: typer.Context) -> dict[str, Any]:

@@ -33,6 +33,7 @@ def train(
     batch_size: recipes.BatchSize = None,
     learning_rate: recipes.LearningRate = None,
     best_by: recipes.BestBy = None,
+    augment: recipes.Augment = None,
     phase_pictures: recipes.PhasePictures = None,
     seed: int = 0,
     device: options.Device = "auto",

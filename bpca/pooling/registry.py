@@ -15,6 +15,7 @@ from bpca.pooling.lp import LpPool2d
 from bpca.pooling.mixed import MixedPool2d
 from bpca.pooling.published import PublishedBPCAPool2d
 from bpca.pooling.softpool import SoftPool2d
+from bpca.pooling.standardised import StandardisedAvgPool2d, StandardisedMaxPool2d
 from bpca.pooling.stochastic import StochasticPool2d
 from bpca.pooling.subsample import SubsamplePool2d
 from bpca.pooling.topk import AvgTopKPool2d
@@ -55,6 +56,20 @@ POOLINGS: dict[str, Pooling] = {
         "Fits one PCA in every block, so the weights lean towards its strongest position.",
         "#C98A00",
         LocalBPCAPool2d,
+    ),
+    "max-std": Pooling(
+        "Standardised max",
+        "Max pooling, then scaled to mean 0 and deviation 1: BPCA's standardising without its PCA.",
+        "#B5543A",
+        StandardisedMaxPool2d,
+        signed=True,
+    ),
+    "avg-std": Pooling(
+        "Standardised average",
+        "The average, then scaled to mean 0 and deviation 1: BPCA's standardising without its PCA.",
+        "#6A6FD6",
+        StandardisedAvgPool2d,
+        signed=True,
     ),
     "subsample": Pooling(
         "Subsampling", "Keeps the top-left value of each block.", "#848484", SubsamplePool2d

@@ -6,12 +6,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from bpca.data import changes
+
+_SPOILED_SHARE = 0.25
+
 
 def augment(
-    images: Tensor, masks: Tensor, size: int, generator: torch.Generator
+    images: Tensor, masks: Tensor, size: int, generator: torch.Generator, kind: str = "colour"
 ) -> tuple[Tensor, Tensor]:
-    """Flip, zoom, turn, shift and recolour uint8 (N, 3, H, W) pictures and their (N, h, w) masks.
+    """Flip, zoom, turn and shift uint8 (N, 3, H, W) pictures and their (N, h, w) masks.
 
+    `kind` is one of the recipe's `AUGMENTATIONS`.
     Returns (N, 3, size, size) pictures in [0, 1] and (N, size, size) class indices.
     """
     count = len(images)
@@ -34,8 +39,24 @@ def augment(
         return F.grid_sample(maps.float(), grid, mode, "reflection", align_corners=False)
 
     pictures = warp(images, "bilinear") / 255
-    grey = pictures.mean(dim=1, keepdim=True)
-    pictures = grey.lerp(pictures, uniform(0.4, 1, 1, 1).exp())
-    pictures = grey.mean(dim=(2, 3), keepdim=True).lerp(pictures, uniform(0.25, 1, 1, 1).exp())
-    pictures = pictures * (uniform(0.25, 1, 1, 1) + uniform(0.08, 3, 1, 1)).exp()
-    return pictures.clamp(0, 1), warp(masks[:, None], "nearest")[:, 0].long()
+    if kind != "shape":
+        grey = pictures.mean(dim=1, keepdim=True)
+        pictures = grey.lerp(pictures, uniform(0.4, 1, 1, 1).exp())
+        pictures = grey.mean(dim=(2, 3), keepdim=True).lerp(pictures, uniform(0.25, 1, 1, 1).exp())
+        pictures = pictures * (uniform(0.25, 1, 1, 1) + uniform(0.08, 3, 1, 1)).exp()
+    pictures = pictures.clamp(0, 1)
+    if kind == "light":
+        pictures = _spoil(pictures, generator)
+    return pictures, warp(masks[:, None], "nearest")[:, 0].long()
+
+
+def _spoil(pictures: Tensor, generator: torch.Generator) -> Tensor:
+    """Darken a quarter of the pictures, flatten a quarter, fog a quarter; add noise to a quarter."""
+    share, strength, noisy, level = torch.rand(4, len(pictures), 1, 1, 1, generator=generator).to(
+        pictures.device
+    )
+    which, left = (share / _SPOILED_SHARE).floor(), 0.1**strength
+    pictures = changes.darken(pictures, torch.where(which == 0, left, 1))
+    pictures = changes.flatten(pictures, torch.where(which == 1, left, 1))
+    pictures = changes.fog(pictures, torch.where(which == 2, 1 - left, 0))
+    return changes.add_noise(pictures, 0.15 * level * (noisy < _SPOILED_SHARE), generator)

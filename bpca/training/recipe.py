@@ -5,6 +5,9 @@ from typing import Any
 
 from bpca.errors import BpcaError
 
+AUGMENTATIONS = ("shape", "colour", "light")
+"""Each adds to the one before: flips, turns and zooms; mild recolouring; poor light and noise."""
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -23,6 +26,8 @@ class Recipe:
     """The weight of the soft Dice loss, beside cross-entropy."""
     small_share: float = 0.8
     """The share of the epochs, at the start, that use pictures of five eighths the size."""
+    augment: str = "colour"
+    """How a segmenter's random views differ: see `AUGMENTATIONS`."""
     best_by: str = "miou"
     unpooling: bool = False
     """Whether the U-Net's decoder enlarges its maps by learned BPCA unpooling."""
@@ -41,6 +46,10 @@ class Recipe:
         measures = ("accuracy",) if self.model == "vgg16" else ("accuracy", "miou")
         if self.best_by not in measures:
             raise BpcaError(f"--best-by takes {' or '.join(measures)}, not {self.best_by!r}.")
+        if self.augment not in AUGMENTATIONS:
+            raise BpcaError(f"--augment takes {', '.join(AUGMENTATIONS)}, not {self.augment!r}.")
+        if self.augment != Recipe.augment and self.model not in ("unet", "unetlike"):
+            raise BpcaError(f"{self.model} sees no random views: leave out --augment.")
         if self.unpooling and self.model != "unet":
             raise BpcaError("Learned unpooling is for the U-Net: use --model unet.")
         if self.phase_pictures and (self.model != "vgg16" or self.phase_pictures < self.batch_size):

@@ -41,7 +41,9 @@ class Segmenting(Task):
     def loss(self, learner: nn.Module, batch: Tensor, epoch: int, draws: torch.Generator) -> Tensor:
         train = self.data.decoded["train"]
         images, masks = train.images[batch].to(self.device), train.labels[batch].to(self.device)
-        images, masks = augment(images, masks, self.recipe.size_at(epoch), draws)
+        images, masks = augment(
+            images, masks, self.recipe.size_at(epoch), draws, self.recipe.augment
+        )
         with mixed_precision(self.device):
             logits = learner(images.contiguous(memory_format=torch.channels_last))
         return segmentation_loss(logits, masks, self.recipe.dice_weight)
