@@ -13,7 +13,7 @@ from bpca.cache import cached
 from bpca.checkpoints import available_checkpoints, find_checkpoint, load_checkpoint, read_card
 from bpca.data.images import to_tensor
 from bpca.data.samples import SAMPLES, load_sample
-from bpca.devices import pick_device
+from bpca.devices import memory_format, pick_device
 from bpca.errors import BpcaError
 from bpca.models import Stage, vgg
 from bpca.models.inference import Probabilities, for_inference
@@ -84,7 +84,7 @@ class Network:
     def stages(self, images: Tensor) -> list[Stage]:
         """The maps around each pooling layer, for (N, 3, H, W) pictures in [0, 1]."""
         network: Any = self.predict.network
-        return network.stages(images.to(self.device, memory_format=torch.channels_last))
+        return network.stages(images.to(self.device, memory_format=memory_format(self.device)))
 
 
 _VGG16 = Entry(VGG16, VGG16, VGG16, "max", CLASSIFICATION, vgg.SIZE, (), True, VGG16)
@@ -156,7 +156,7 @@ def load(entry: Entry, device: str = "auto") -> Network:
     else:
         model, classes = load_checkpoint(entry.name).model, entry.classes
     chosen = pick_device(device)
-    predict = for_inference(model).to(chosen)
+    predict = for_inference(model, chosen)
     return Network(entry, entry.pooling, "trained", classes, predict, chosen)
 
 

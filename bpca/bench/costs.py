@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bpca.bench.measure import Work, kept_bytes, median_seconds, peak_bytes
+from bpca.devices import memory_format
 from bpca.errors import BpcaError
 from bpca.models.inference import for_inference
 from bpca.models.unet import UNet
@@ -140,7 +141,7 @@ def network_costs(
     _check_size((shape[0], 16 * width, *shape[2:]))
     dtype = DTYPES[setting.dtype]
     autocast = partial(torch.autocast, setting.device.type, dtype, dtype.itemsize == 2)
-    images = _random(shape, torch.channels_last, setting).sigmoid()
+    images = _random(shape, memory_format(setting.device), setting).sigmoid()
     images = images.to(torch.promote_types(dtype, torch.float32))
     masks = images.argmax(1)
 
@@ -157,7 +158,7 @@ def network_costs(
 
     steps, inferences = {}, {}
     for name in ("max", *names):
-        model = UNet(name, width).to(images, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        model = UNet(name, width).to(images, memory_format=memory_format(setting.device))  # type: ignore[call-overload]
         steps[name] = partial(step, model, torch.optim.Adam(model.parameters(), 1e-4, fused=True))
         inferences[name] = partial(infer, for_inference(model))
     stepped = median_seconds(steps, setting.repeats, setting.device)

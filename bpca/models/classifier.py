@@ -12,6 +12,16 @@ _FIRST_KEPT, _FIRST_READ = 1, 2
 _GRID = 2
 
 
+def _quarters(maps: Tensor) -> Tensor:
+    """Adaptive average pooling to 2×2, flattened. MPS has that only for even sides."""
+    height, width = maps.shape[2:]
+    window = (-(-height // _GRID), -(-width // _GRID))
+    if min(height, width) < _GRID:
+        maps = maps.expand(-1, -1, max(height, _GRID), max(width, _GRID))
+    stride = (maps.shape[2] - window[0], maps.shape[3] - window[1])
+    return F.avg_pool2d(maps, window, stride).flatten(1)
+
+
 class VGGClassifier(FrozenVGG):
     """One linear layer on the pooled maps of blocks 3 to 5, each averaged to 2×2 and standardised.
 
@@ -43,7 +53,7 @@ class VGGClassifier(FrozenVGG):
 
     def _classify(self, pooled: list[Tensor]) -> Tensor:
         read = pooled[_FIRST_READ - len(BLOCKS) :]
-        features = torch.cat([F.adaptive_avg_pool2d(maps, _GRID).flatten(1) for maps in read], 1)
+        features = torch.cat([_quarters(maps) for maps in read], 1)
         return self.head(self.standardise(features.asinh()))
 
     def forward(self, images: Tensor) -> Tensor:

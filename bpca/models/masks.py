@@ -5,6 +5,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from bpca.models.inference import finite
+
 _STRIP_PIXELS = 2**19
 
 
@@ -13,12 +15,13 @@ def most_likely(probabilities: Tensor, height: int, width: int) -> np.ndarray:
 
     It works in strips, so that a large photo costs one byte a pixel.
     """
+    probabilities = finite(probabilities.cpu())
     tall = F.interpolate(probabilities[None], (height, probabilities.shape[2]), mode="bilinear")[0]
     mask = np.zeros((height, width), np.uint8)
     rows = max(1, _STRIP_PIXELS // width)
     for top in range(0, height, rows):
         strip = tall[None, :, top : top + rows].contiguous()
-        best, *rest = F.interpolate(strip, (strip.shape[2], width), mode="bilinear")[0].cpu()
+        best, *rest = F.interpolate(strip, (strip.shape[2], width), mode="bilinear")[0]
         for index, plane in enumerate(rest, start=1):
             np.copyto(mask[top : top + rows], index, where=(plane > best).numpy())
             best = torch.maximum(best, plane)

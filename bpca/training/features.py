@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor, nn
 
-from bpca.devices import has_fast_bfloat16, has_fast_int8, mixed_precision
+from bpca.devices import has_fast_bfloat16, has_fast_int8, memory_format, mixed_precision
 from bpca.models.frozen import FrozenVGG
 from bpca.models.stages import Stage
 from bpca.training.task import Data
@@ -34,7 +34,8 @@ class Features:
         """The pretrained blocks, calibrated on some training pictures."""
         with torch.random.fork_rng(devices=[]):  # A user's layer may start from random weights.
             torch.default_generator.manual_seed(0)
-            encoder = FrozenVGG(self.pooling).to(self.device).eval()
+            encoder = FrozenVGG(self.pooling).eval()
+            encoder.to(self.device, memory_format=memory_format(self.device))  # type: ignore[call-overload]
             encoder.calibrate(self._typical())
         return encoder
 
@@ -50,7 +51,7 @@ class Features:
 
     def _pictures(self, split: str, indices: slice | list[int]) -> Tensor:
         images = self.data.decoded[split].images[indices].to(self.device)
-        return images.contiguous(memory_format=torch.channels_last) / 255
+        return images.contiguous(memory_format=memory_format(self.device)) / 255
 
     @cached_property
     def _in_int8(self) -> Callable[[Tensor], list[Stage]]:
@@ -79,7 +80,8 @@ class Features:
                 self._kept |= fresh
         stacks = (torch.stack([found[key][level] for key in keys]) for level in levels)
         precision = torch.bfloat16 if has_fast_bfloat16(self.device) else torch.float32
-        return [stack.movedim(-1, 1).to(self.device, precision) for stack in stacks]
+        layout = memory_format(self.device)
+        return [stack.movedim(-1, 1).to(self.device, precision, memory_format=layout) for stack in stacks]
 
 
 class Finisher(nn.Module):

@@ -12,7 +12,7 @@ from bpca.checkpoints import Card, load_checkpoint
 from bpca.data.examples import Listing
 from bpca.data.mask_classes import UNLABELLED
 from bpca.data.segmentation import decode_pairs
-from bpca.devices import mixed_precision
+from bpca.devices import memory_format, mixed_precision
 from bpca.models import VGGUNet
 from bpca.models.inference import for_inference
 from bpca.training.augment import augment
@@ -45,7 +45,7 @@ class Segmenting(Task):
             images, masks, self.recipe.size_at(epoch), draws, self.recipe.augment
         )
         with mixed_precision(self.device):
-            logits = learner(images.contiguous(memory_format=torch.channels_last))
+            logits = learner(images.contiguous(memory_format=memory_format(self.device)))
         return segmentation_loss(logits, masks, self.recipe.dice_weight)
 
     def probabilities(self, model: nn.Module, batches: tuple[Tensor, ...]) -> Iterator[Tensor]:

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from bpca.devices import memory_format
 from bpca.training import processes
 from bpca.training.muon import Muon
 from bpca.training.task import Task
@@ -16,7 +17,7 @@ class Trainer:
     def __init__(self, task: Task, state: dict[str, Tensor]) -> None:
         self.task, self.model = task, task.card.build()
         self.model.load_state_dict(under("model", state))
-        self.model.to(task.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.model.to(task.device, memory_format=memory_format(task.device))  # type: ignore[call-overload]
         if task.card.needs_vgg16:  # The kept maps are right only while the pooling stays as it is.
             self.model.get_submodule("pools").requires_grad_(False)
         self.learner = processes.synchronised(task.learner(self.model))
