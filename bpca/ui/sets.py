@@ -10,7 +10,7 @@ from bpca.data.datasets import Dataset, open_dataset
 from bpca.data.download import DOWNLOADS, is_downloaded, location
 from bpca.data.images import within
 from bpca.errors import BpcaError
-from bpca.ui import fetch, settings, state, text
+from bpca.ui import fetch, settings, state, text, visitor
 from bpca.ui.gallery import gallery, thumbnail
 
 _PER_PAGE = 24
@@ -24,10 +24,15 @@ def set_name(folder: Path) -> str:
     return next(known, folder.name.replace(":", "-"))
 
 
+def _typed() -> dict[str, Path]:
+    """The folders that this browser's user has typed in."""
+    return visitor.kept("folders") or {}
+
+
 def folders() -> dict[str, Path]:
     """The sets that this user can open, by name."""
     downloaded = {name: location(name) for name in _KNOWN if is_downloaded(name)}
-    return downloaded | settings.current.folders | st.session_state.get("folders", {})
+    return downloaded | settings.current.folders | _typed()
 
 
 @cached(count=8)
@@ -78,7 +83,7 @@ def _choose_set() -> str | None:
     if not (typed := st.text_input("Folder", key="set-folder").strip().strip("\"'")):
         return None
     folder = open_dataset(typed).folder
-    st.session_state.setdefault("folders", {})[set_name(folder)] = folder
+    visitor.keep("folders", _typed() | {set_name(folder): folder})
     return set_name(folder)
 
 
