@@ -1,9 +1,19 @@
 """Giving a pooling layer's channels the mean and spread that max pooling would give them."""
 
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from threading import get_ident
+
 import torch
 from torch import Tensor, nn
 
 from bpca.errors import BpcaError
+
+_ONE_CALIBRATION = (
+    "The model runs one block with weights several times, on unlike maps of one size. Its pooling "
+    "is calibrated for the first run: give each run a block of its own."
+)
 
 
 class Calibrated(nn.Module):
@@ -61,36 +71,80 @@ class CalibratedByShape(nn.ModuleDict):
         return self[alike[0] if len(alike) == 1 else key](maps)
 
 
+class CalibratedByCall(nn.ModuleList):
+    """For a layer that its block calls several times at one size: one calibration for each call.
+
+    Each thread counts its own calls. The block restarts the count, which an error may have cut off.
+    """
+
+    def __init__(self, layers: Iterable[nn.Module]) -> None:
+        super().__init__(layers)
+        self._turns: dict[int, int] = {}
+
+    def restart(self, *_: object) -> None:
+        self._turns.pop(get_ident(), None)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        turn = self._turns.pop(get_ident(), 0)
+        if turn + 1 < len(self):
+            self._turns[get_ident()] = turn + 1
+        return self[turn](maps)
+
+
 class Calibrating(nn.Module):
     """Stands in a model for two runs: it measures `original`, then calibrates `pool` to match.
 
     Aiming at the untouched model's statistics lets each layer also undo the drift before it.
+    Calls are counted within one call of `block`. A block that runs again, as on a second view of
+    a picture, stays one function: it keeps its calibration as it keeps its weights.
     """
 
-    def __init__(self, pool: nn.Module, original: nn.Module) -> None:
+    def __init__(self, pool: nn.Module, original: nn.Module, block: nn.Module) -> None:
         super().__init__()
         self.pool, self.original = pool, original
         self.measuring = True
-        self.wanted: dict[str, tuple[Tensor, Tensor]] = {}
-        self.found: dict[str, Calibrated] = {}
+        self.turns: Counter[str] = Counter()
+        self.wanted: dict[tuple[str, int], tuple[Tensor, Tensor]] = {}
+        self.found: dict[str, list[Calibrated]] = defaultdict(list)
+        self.before_block = block.register_forward_pre_hook
+        self.counting = self.before_block(lambda *_: self.turns.clear())
 
     def forward(self, maps: Tensor) -> Tensor:
-        key = _shape_key(maps)
-        if self.measuring or key not in self.wanted:
+        shape = _shape_key(maps)
+        turn = self.turns[shape]
+        self.turns[shape] += 1
+        if self.measuring or (shape, turn) not in self.wanted:
             pooled = self.original(maps)
-            self.wanted.setdefault(key, _moments(pooled))
+            moments = _moments(pooled)
+            if _strays(moments, self.wanted.setdefault((shape, turn), moments)):
+                warnings.warn(_ONE_CALIBRATION, stacklevel=1)
             if self.measuring:
                 return pooled
-        if key not in self.found:
-            self.found[key] = Calibrated(self.pool, maps.shape[-3])
-            self.found[key].match(maps, *self.wanted[key])
-        return self.found[key](maps)
+        layers = self.found[shape]
+        if turn == len(layers):
+            layers.append(Calibrated(self.pool, maps.shape[-3]))
+            layers[turn].match(maps, *self.wanted[shape, turn])
+        return layers[turn](maps)
 
     def result(self) -> nn.Module:
-        """The layer to keep. One that the runs never reached stays as it is."""
-        if len(self.found) > 1:
-            return CalibratedByShape(self.found)
-        return next(iter(self.found.values()), self.pool)
+        """The layer to keep. One that the runs never reached is left uncalibrated."""
+        self.counting.remove()
+        by_shape = {shape: self._joined(layers) for shape, layers in self.found.items()}
+        if len(by_shape) > 1:
+            return CalibratedByShape(by_shape)
+        return next(iter(by_shape.values()), self.pool)
+
+    def _joined(self, layers: list[Calibrated]) -> nn.Module:
+        if len(layers) == 1:
+            return layers[0]
+        by_call = CalibratedByCall(layers)
+        self.before_block(by_call.restart)
+        return by_call
+
+
+def _strays(moments: tuple[Tensor, Tensor], first: tuple[Tensor, Tensor]) -> bool:
+    """Whether the channels' means lie further from the first ones than their own spread."""
+    return moments is not first and bool((moments[1] - first[1]).square().sum() > first[0].sum())
 
 
 def _shape_key(maps: Tensor) -> str:

@@ -5,12 +5,13 @@ import warnings
 from itertools import chain
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bpca.errors import BpcaError
 from bpca.pooling.blocks import BlockPool2d
 from bpca.pooling.calibration import Calibrated, Calibrating
+from bpca.pooling.classic import MaxPool2d
+from bpca.pooling.geometry import Padded, Redirected, pair
 from bpca.pooling.registry import create_pool, find_pooling
 
 __all__ = ["Calibrated", "Padded", "swap_pooling"]
@@ -44,38 +45,41 @@ def swap_pooling(
     ]
     pools = [_replacement(old, name, kernel_size, holder) for _, _, old in places]
     if calibrate is not None:
-        stand_ins = [Calibrating(pool, place[2]) for pool, place in zip(pools, places, strict=True)]
-        for (parent, key, _), stand_in in zip(places, stand_ins, strict=True):
-            setattr(parent, key, stand_in)
-        _run_once(holder, calibrate)
-        for stand_in in stand_ins:
-            stand_in.measuring = False
-        _run_once(holder, calibrate)
-        pools = [stand_in.result() for stand_in in stand_ins]
+        pools = _calibrated(holder, places, pools, calibrate)
     for (parent, key, old), pool in zip(places, pools, strict=True):
         setattr(parent, key, pool.train(old.training))
     return holder[0]
 
 
-class Padded(nn.Module):
-    """A pooling layer with the output size of a max pooling that pads, or that rounds sizes up.
+def _calibrated(
+    holder: nn.Sequential,
+    places: list[tuple[nn.Module, str, nn.MaxPool2d]],
+    pools: list[nn.Module],
+    batch: Tensor,
+) -> list[nn.Module]:
+    stand_ins = []
+    for (parent, key, old), pool in zip(places, pools, strict=True):
+        stand_ins.append(Calibrating(pool, old, _block_around(parent, holder)))
+        setattr(parent, key, stand_ins[-1])
+    _run_once(holder, batch)
+    for stand_in in stand_ins:
+        stand_in.measuring = False
+    _run_once(holder, batch)
+    return [stand_in.result() for stand_in in stand_ins]
 
-    It repeats the edge cells, which leaves every block's maximum as it was.
-    """
 
-    def __init__(self, pool: nn.Module, original: nn.MaxPool2d) -> None:
-        super().__init__()
-        self.pool, self.padding, self.ceil_mode = pool, _pair(original.padding), original.ceil_mode
-        self.size, self.step = _pair(original.kernel_size)[0], _pair(original.stride)[0]
-
-    def forward(self, maps: Tensor) -> Tensor:
-        margins: list[int] = []
-        for side, before in zip(maps.shape[-2:], self.padding, strict=True):
-            span = side + 2 * before - self.size
-            extra = -span % self.step if self.ceil_mode else 0
-            starts_inside = span + extra < side + before
-            margins = [before, before + (extra if starts_inside else 0), *margins]
-        return self.pool(F.pad(maps, margins, "replicate") if any(margins) else maps)
+def _block_around(parent: nn.Module, holder: nn.Sequential) -> nn.Module:
+    """The innermost module around a layer that has weights and can be called, or else the model."""
+    blocks = [
+        block
+        for block in holder[0].modules()
+        if parent in block.modules()
+        and type(block).forward is not nn.Module.forward
+        and next(block.parameters(), None) is not None
+    ]
+    if blocks:
+        return blocks[-1]
+    return holder if parent is holder else holder[0]
 
 
 def _replacement(old: nn.MaxPool2d, name: str, size: int, model: nn.Module) -> nn.Module:
@@ -84,8 +88,8 @@ def _replacement(old: nn.MaxPool2d, name: str, size: int, model: nn.Module) -> n
             "The model's max pooling returns indices, which no other operator has. "
             "Build its decoder on BPCAUnpool2d or LearnedBPCAUnpool2d instead."
         )
-    down, across = _pair(old.stride)
-    if _pair(old.dilation) != (1, 1) or down != across:
+    down, across = pair(old.stride)
+    if pair(old.dilation) != (1, 1) or down != across:
         raise BpcaError(f"{old} cannot be swapped: use one stride both ways, and no dilation.")
     pool = create_pool(name, size, down)
     weights = [weight for weight in model.parameters() if weight.is_floating_point()]
@@ -93,7 +97,10 @@ def _replacement(old: nn.MaxPool2d, name: str, size: int, model: nn.Module) -> n
         pool.to(weights[0].device, weights[0].dtype)
         if not any(weight.requires_grad for weight in weights):
             pool.requires_grad_(False)
-    return Padded(pool, old) if old.ceil_mode or any(_pair(old.padding)) else pool
+    has_own_code = type(old) not in (nn.MaxPool2d, MaxPool2d) or "forward" in vars(old)
+    if has_own_code or old._forward_pre_hooks or old._forward_hooks:
+        return Redirected(pool, old)
+    return Padded(pool, old) if old.ceil_mode or any(pair(old.padding)) else pool
 
 
 def _run_once(model: nn.Module, batch: Tensor) -> None:
@@ -136,7 +143,7 @@ def _check_model(model: nn.Module, size: int) -> None:
         return
     missing = f"The model has no {size}×{size} nn.MaxPool2d layer."
     if layers:
-        height, width = _pair(layers[0].kernel_size)
+        height, width = pair(layers[0].kernel_size)
         fix = f"pass kernel_size={height} to swap it" if height == width else "make it square"
         raise BpcaError(f"{missing} It has a {height}×{width} one: {fix}.")
     raise BpcaError(f"{missing} {functional if callers else 'Pass one built with max pooling.'}")
@@ -157,8 +164,4 @@ def _calls_max_pool(layer: nn.Module) -> bool:
 
 
 def _is_size(layer: nn.MaxPool2d, size: int) -> bool:
-    return _pair(layer.kernel_size) == (size, size)
-
-
-def _pair(value: int | tuple[int, ...]) -> tuple[int, int]:
-    return (value, value) if isinstance(value, int) else (value[0], value[-1])
+    return pair(layer.kernel_size) == (size, size)

@@ -1,5 +1,9 @@
 """Swapping pooling in models that were not written for it."""
 
+import copy
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -91,6 +95,122 @@ def test_a_layer_called_at_several_depths_is_calibrated_for_each():
     torch.testing.assert_close(statistics(swapped(batch)), statistics(model(batch)))
     with pytest.raises(BpcaError, match="Calibrate at this picture size"):
         swapped(torch.randn(1, 3, 40, 40))
+
+
+class Pyramid(nn.Module):
+    """YOLO's SPPF."""
+
+    def __init__(self, pool):
+        super().__init__()
+        self.widen, self.pool = nn.Conv2d(3, 4, 1), pool
+
+    def forward(self, maps, midway=lambda: None):
+        once = self.pool(self.widen(maps))
+        midway()
+        twice = self.pool(once)
+        return torch.cat([once, twice, self.pool(twice)], 1)
+
+
+@pytest.fixture
+def pyramid():
+    batch = torch.randn(4, 3, 20, 20)
+    return swap_pooling(Pyramid(nn.MaxPool2d(5, 1, 2)), "avg", batch, kernel_size=5), batch
+
+
+@pytest.mark.parametrize("wrap", [lambda pool: pool, nn.Sequential], ids=["bare", "wrapped"])
+@pytest.mark.parametrize("name", ["avg", "bpca"])
+def test_a_layer_called_thrice_at_one_size_is_calibrated_for_each_call(name, wrap):
+    model, batch = Pyramid(wrap(nn.MaxPool2d(5, 1, 2))), torch.randn(4, 3, 20, 20)
+    swapped = swap_pooling(model, name, batch, kernel_size=5)
+    torch.testing.assert_close(statistics(swapped(batch)), statistics(model(batch)))
+    assert swapped(batch[..., :9]).shape == (4, 12, 20, 9)
+
+
+def test_calls_are_told_apart_after_an_error_across_threads_and_in_copies(pyramid):
+    swapped, batch = pyramid
+    wanted = swapped(batch)
+    for model in (swapped, copy.deepcopy(swapped), pickle.loads(pickle.dumps(swapped))):
+        with pytest.raises(ZeroDivisionError):
+            model(batch, lambda: 1 / 0)
+        assert model(batch).equal(wanted) and model.forward(batch).equal(wanted)
+    with ThreadPoolExecutor() as threads:
+        others = []
+        mine = swapped(batch, lambda: others.append(threads.submit(swapped, batch).result()))
+    torch.testing.assert_close([mine, *others], [wanted, wanted])
+
+
+def test_calibrations_by_call_export_and_load_into_a_swap_calibrated_on_anything(pyramid):
+    swapped, batch = pyramid
+    fresh = swap_pooling(Pyramid(nn.MaxPool2d(5, 1, 2)), "avg", batch[:1] * 0, kernel_size=5)
+    fresh.load_state_dict(swapped.state_dict())
+    assert fresh(batch).equal(swapped(batch))
+    torch.testing.assert_close(torch.export.export(fresh, (batch,)).module()(batch), swapped(batch))
+
+
+class TwoViews(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.encoder = nn.Sequential(nn.Conv2d(1, 4, 1), nn.MaxPool2d(2))
+
+    def forward(self, views):
+        return self.encoder(views[:, :1]) - self.encoder(views[:, 1:])
+
+
+def test_an_encoder_that_runs_twice_stays_one_function_and_warns_of_unlike_input():
+    views = torch.randn(4, 2, 16, 16)
+    assert not swap_pooling(TwoViews(), "avg", views)(views[:, [0, 0]]).any()
+    views[:, 1] += 9
+    with pytest.warns(UserWarning, match="calibrated for the first run"):
+        swap_pooling(TwoViews(), "avg", views)
+
+
+class Same(nn.MaxPool2d):
+    """As timm's MaxPool2dSame."""
+
+    def forward(self, maps):
+        maps = F.pad(maps, (0, 1, 0, 1), value=-float("inf"))
+        return F.max_pool2d(maps, self.kernel_size, self.stride, (0, 0), self.dilation, False)
+
+
+class ZeroPaddedAndDoubled(nn.MaxPool2d):
+    def forward(self, maps):
+        return 2 * super().forward(F.pad(maps, (0, 1, 0, 1)))
+
+
+def hooked(size):
+    layer = nn.MaxPool2d(size, padding=1)
+    layer.register_forward_hook(lambda layer, maps, pooled: -pooled)
+    return layer
+
+
+@pytest.mark.parametrize(
+    ("make", "margins", "mode", "gain"),
+    [
+        (Same, (0, 1, 0, 1), "replicate", 1),
+        (ZeroPaddedAndDoubled, (0, 1, 0, 1), "constant", 2),
+        (hooked, (1, 1, 1, 1), "replicate", -1),
+    ],
+)
+def test_a_layer_with_code_of_its_own_keeps_all_but_the_maximum(make, margins, mode, gain):
+    layer, maps = make(2), torch.randn(2, 3, 7, 7)
+    assert swap_pooling(layer, "max")(maps).equal(layer(maps))
+    wanted = gain * F.avg_pool2d(F.pad(maps, margins, mode), 2)
+    torch.testing.assert_close(swap_pooling(layer, "avg")(maps), wanted)
+    calibrated = swap_pooling(layer, "bpca", maps)
+    torch.testing.assert_close(statistics(calibrated(maps)), statistics(layer(maps)))
+
+
+@pytest.mark.parametrize(
+    ("forward", "cause"),
+    [
+        (lambda _, maps: maps[..., ::2, ::2], "never calls max_pool2d"),
+        (lambda _, maps: F.max_pool2d(maps, 2, 1), "size or stride other"),
+    ],
+)
+def test_a_subclass_that_pools_in_another_way_is_refused(forward, cause):
+    layer = type("Odd", (nn.MaxPool2d,), {"forward": forward})(2)
+    with pytest.raises(BpcaError, match=f"Odd .*{cause}"):
+        swap_pooling(layer, "avg")(torch.rand(1, 1, 4, 4))
 
 
 @pytest.mark.parametrize("ceil_mode", [False, True])
