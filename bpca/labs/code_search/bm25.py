@@ -1,5 +1,6 @@
 """BM25, the keyword search that a learned model has to beat."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,7 @@ from bpca.cache import cached
 from bpca.labs.code_search.corpus import Corpus
 from bpca.labs.code_search.data import prepare
 from bpca.labs.code_search.scoring import Scores, contest
-from bpca.labs.code_search.tokens import Texts
+from bpca.labs.code_search.tokens import Texts, Vocabulary, tokenise
 
 _K1, _B = 1.2, 0.75
 
@@ -38,7 +39,15 @@ class BM25:
 
 @cached(count=8)
 def baseline(corpus: Corpus) -> Scores:
-    """BM25's scores on the test split."""
-    data = prepare(corpus)
-    match = partial(BM25(data.train.snippets, len(data.vocabulary)).match, data.test.questions)
-    return contest(match, data.test, data.train.snippets).scores()
+    """BM25's scores on the test split.
+
+    It indexes every word of the snippets that it ranks, and so is not bound by what a model's
+    vocabulary holds.
+    """
+    asked = dict.fromkeys(pair.question for pair in corpus.test)
+    code = [tokenise(pair.code) for pair in (*corpus.train, *corpus.test)]
+    vocabulary = Vocabulary(code, most=None)
+    questions, snippets = vocabulary.number(map(tokenise, asked)), vocabulary.number(code)
+    pool, right = snippets[: len(corpus.train)], snippets[len(corpus.train) :]
+    test = replace(prepare(corpus).test, questions=questions, snippets=right)
+    return contest(partial(BM25(snippets, len(vocabulary)).match, questions), test, pool).scores()

@@ -127,11 +127,19 @@ def run_sweeps(
 ) -> Study:
     """Train each different row once, the small ones first.
 
-    `record` is written after every model, and a second call goes on from what it holds.
+    `record` is written at once and after every model. A second call goes on from the models that
+    it holds, and scores BM25 afresh.
     """
     Settings(epochs=epochs, seed=seed, filters=most_filters)
     identity = {"corpus": corpus.key, "epochs": epochs, "seed": seed}
-    study = read_record(record, identity) if record and record.exists() else Study.begin(corpus)
+    done_before = read_record(record, identity).results if record and record.exists() else ()
+    study = replace(Study.begin(corpus), results=done_before)
+
+    def keep() -> None:
+        if record:
+            write_atomically(record, json.dumps({"of": identity, **asdict(study)}).encode())
+
+    keep()
     rows = [row for sweep in SWEEPS.values() for row in sweep.rows]
     rows = sorted((r for r in rows if _filters(r) <= most_filters), key=_filters)
     for done, row in enumerate(rows):
@@ -140,8 +148,7 @@ def run_sweeps(
         stretch = within(report, done / len(rows), (done + 1) / len(rows), row.label)
         _, result = train(corpus, replace(row.settings, epochs=epochs, seed=seed), stretch)
         study = study.plus(result)
-        if record:
-            write_atomically(record, json.dumps({"of": identity, **asdict(study)}).encode())
+        keep()
     return study
 
 

@@ -59,10 +59,10 @@ class Texts:
 
 
 class Vocabulary:
-    """The commonest words of some tokenised texts, numbered from 1."""
+    """The commonest words of some tokenised texts, numbered from 1. `most=None` keeps all."""
 
-    def __init__(self, texts: Iterable[Sequence[str]]) -> None:
-        common = Counter(chain.from_iterable(texts)).most_common(MOST_WORDS)
+    def __init__(self, texts: Iterable[Sequence[str]], most: int | None = MOST_WORDS) -> None:
+        common = Counter(chain.from_iterable(texts)).most_common(most)
         self.words = ["", *(word for word, _ in common)]
         self._numbers = {word: number for number, word in enumerate(self.words)}
 

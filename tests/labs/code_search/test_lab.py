@@ -9,6 +9,8 @@ from bpca.labs.code_search.settings import Settings
 from bpca.labs.code_search.study import searchable
 from bpca.render.code_search.marks import answers_html
 
+STALE = {"mrr": [0, 0, 0], "one_answer": [0, 0, 0], "unseen": None}
+
 
 @pytest.fixture
 def table(tmp_path, pairs, as_csv):
@@ -66,9 +68,11 @@ def test_sweeps_go_on_from_their_record_and_spare_other_files(corpus, table, mon
     monkeypatch.setattr(sweeps, "SWEEPS", {"filters": sweeps.SWEEPS["filters"]})
     record, before = table.with_name("record.json"), table.read_bytes()
     first = sweeps.run_sweeps(corpus, 1, most_filters=50, record=record)
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"bm25": STALE}))
     more = sweeps.run_sweeps(corpus, 1, most_filters=100, record=record)
     assert [result.settings.filters for result in more.results] == [50, 100]
     assert more.results[0] == first.results[0] and sweeps.read_record(record) == more
+    assert more.bm25 == first.bm25
     with pytest.raises(BpcaError, match="other data, epochs or seed"):
         sweeps.run_sweeps(corpus, 2, record=record)
     with pytest.raises(BpcaError, match="not a record"):

@@ -127,10 +127,17 @@ def test_each_rule_picks_its_epoch():
 
 def test_the_picked_epochs_weights_are_the_ones_returned(corpus, monkeypatch):
     monkeypatch.setattr(training, "best_epoch", lambda history, rule: 1)
-    on_dev = Corpus.of("toy", [corpus.train, corpus.dev, corpus.dev])
-    result = train(on_dev, Settings("cnn", dimensions=16, filters=16, epochs=3))[1]
-    first, _, last = (epoch.dev_mrr for epoch in result.history)
-    assert abs(result.test.mrr.mean - first) < abs(result.test.mrr.mean - last) / 2
+    scored, contest = [], training._contest
+
+    def noting(model, *rest):
+        scored.append(torch.cat([value.flatten() for value in model.state_dict().values()]))
+        return contest(model, *rest)
+
+    monkeypatch.setattr(training, "_contest", noting)
+    returned, _ = train(corpus, Settings("cnn", dimensions=16, filters=16, epochs=3))
+    first, _, last, tested = scored
+    assert tested.equal(first) and not tested.equal(last)
+    assert torch.cat([value.flatten() for value in returned.state_dict().values()]).equal(first)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from bpca.labs.code_search.bm25 import BM25, baseline
+from bpca.labs.code_search.corpus import Corpus, Pair
 from bpca.labs.code_search.data import Split
 from bpca.labs.code_search.scoring import Contest, Estimate, contest, draw_distractors
 from bpca.labs.code_search.tokens import Texts
@@ -44,6 +45,20 @@ def test_the_interval_is_students():
     values = np.random.default_rng(0).random(40)
     wanted = stats.ttest_1samp(values, 0).confidence_interval()
     assert Estimate.of(values)[1:] == pytest.approx(tuple(wanted))
+
+
+def test_bm25_matches_words_that_no_training_pair_holds():
+    pairs = [Pair(f"find rows in table{n}", f"SELECT a FROM table{n};", "") for n in range(100)]
+    assert baseline(Corpus.split("sql", pairs)).mrr.mean == 1
+
+
+def test_bm25_matches_words_too_rare_for_a_models_vocabulary():
+    common = [
+        Pair(f"fill {n}", 2 * "".join(f"w{70 * n + k} " for k in range(70)), "") for n in range(720)
+    ]
+    rare = [Pair(f"find key{n}", f"key{n}", "") for n in range(4)]
+    corpus = Corpus.of("many", [[*common, Pair("key0 key1 key2 key3", "x", "")], rare, rare])
+    assert baseline(corpus).mrr.mean == 1
 
 
 def test_bm25_by_hand():
