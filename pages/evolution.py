@@ -33,6 +33,7 @@ SENTENCES = {
     "rule": "Evolution weighs a block's four **positions** and four **ranks**. Does it find max, "
     "the average, or neither?",
 }
+ON_TABLES = ("trainers", "elm", "topology")
 BUDGETS = {n: f"{n:,}" for n in (500, 1000, 2000, 5000, 10_000, 20_000, trainers.MOST_BUDGET)}
 
 
@@ -66,9 +67,11 @@ with controls.toolbar():
     elif view == "rule":
         poolings = controls.poolings()
     seed = controls.seed()
-    if view in ("trainers", "elm", "topology"):
-        data = evolution_data.choose()
+    if view in ON_TABLES:
+        parsed = evolution_data.choose()
 
+if view in ON_TABLES:
+    data = evolution_data.dataset(parsed)
 if view == "trainers":
     follow(trainers.race, race_findings, data, budget, hidden)
 elif view == "elm":

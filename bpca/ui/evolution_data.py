@@ -10,9 +10,12 @@ import streamlit as st
 from bpca.data.tables import read_table
 from bpca.labs.evolution import table
 from bpca.labs.evolution.dataset import Dataset, breast_cancer
+from bpca.render.evolution.parsed import column_rows, value_table
+from bpca.ui import text
 from bpca.ui.uploads import upload
 
 _KEY = "own-table"
+_MARKS = {"As the cells show": None, "Point: 1,234.5": ".", "Comma: 1.234,5": ","}
 
 
 @dataclass
@@ -20,7 +23,9 @@ class _Upload:
     columns: list[str]
     classes: dict[str, list[str]]
     """Of each column that could be predicted."""
-    dataset: Callable[..., Dataset]
+    needless: list[str]
+    """The columns that are left out at first."""
+    parse: Callable[..., table.Parsed]
     chosen: dict[str, Any] = field(default_factory=dict)
     """Widgets forget their values while another view is open."""
 
@@ -29,9 +34,10 @@ def _take(data: bytes, name: str) -> None:
     cells = read_table(data, name)
     table.check_size(cells)
     classes = {column: table.classes(cells, column) for column in table.targets(cells)}
-    dataset = lru_cache(1)(partial(table.from_table, cells, name))
-    st.session_state[_KEY] = _Upload(list(cells), classes, dataset)
-    for key in ("target", "positive", "ignore"):
+    needless = [column for column in cells if table.needless(cells[column])]
+    parse = lru_cache(1)(partial(table.parse, cells, name))
+    st.session_state[_KEY] = _Upload(list(cells), classes, needless, parse)
+    for key in ("target", "positive", "decimal", "ignore"):
         st.session_state.pop(f"{_KEY}-{key}", None)
 
 
@@ -43,12 +49,12 @@ def _kept(own: _Upload, name: str, is_valid: Callable[[Any], bool], default: obj
     return key
 
 
-def choose() -> Dataset:
-    """An upload button and, once there is a table, what to predict from it."""
+def choose() -> table.Parsed | None:
+    """An upload button and, once there is a table, how to read it."""
     upload("table", "Your own CSV", _take, titled=True)
     own: _Upload | None = st.session_state.get(_KEY)
     if own is None:
-        return breast_cancer()
+        return None
 
     def pick(name: str, label: str, options: list[str]) -> str:
         key = _kept(own, name, options.__contains__, options[0])
@@ -56,10 +62,23 @@ def choose() -> Dataset:
 
     target = pick("target", "Predict", list(own.classes))
     positive = pick("positive", "Positive class", own.classes[target])
-    others = [column for column in own.columns if column != target]
-    key = _kept(own, "ignore", set(others).issuperset, [])
-    ignore = st.multiselect("Leave out", others, key=key, width=220, select_all=False)
+    decimal = _MARKS[pick("decimal", "Decimal mark", list(_MARKS))]
+    key = _kept(own, "ignore", set(own.columns).issuperset, own.needless)
+    listed = st.multiselect("Leave out", own.columns, key=key, width=260, select_all=False)
     st.button(
         "Remove the file", icon=":material/close:", on_click=st.session_state.pop, args=(_KEY,)
     )
-    return own.dataset(target, positive, tuple(ignore))
+    ignore = tuple(name for name in listed if name not in (target, *own.needless))
+    use = tuple(name for name in own.needless if name not in (target, *listed))
+    return own.parse(target, positive, ignore, use, decimal)
+
+
+def dataset(parsed: table.Parsed | None) -> Dataset:
+    """The data to learn from. A user's table is shown as it was read, even if it is refused."""
+    if parsed is None:
+        return breast_cancer()
+    with st.expander("Your table, as it was read"):
+        text.table(column_rows(parsed), "What each column became")
+        st.caption("To bring a column back, remove it from “Leave out”.")
+        st.dataframe(value_table(parsed), height=280)
+    return parsed.dataset

@@ -68,3 +68,30 @@ def test_the_command_reads_a_table_and_shows_its_names_as_text(bpca, tmp_path):
     assert "“[red]y”" in bpca("lab", "evolution", "--data", path, "--target", "z")[2]
     status, _, err = bpca("lab", "evolution", "rule", "--data", path)
     assert status == 1 and "--data is for trainers, elm, topology" in err
+
+
+PRICES = "id;price;ill\n" + "".join(
+    f"{n};{(950, '2.131')[n % 2]};{'ny'[n > 5]}\n" for n in range(12)
+)
+
+
+def test_the_page_shows_a_refused_table_and_brings_a_column_back(finished_page, finish):
+    app = finished_page("evolution", budget=500)
+    app.file_uploader[0].upload("own.csv", PRICES.encode()).run()
+    assert "decimals or thousands" in app.error[0].value
+    assert "Left out: identifier" in "".join(html.proto.body for html in app.get("html"))
+    finish(app.selectbox(key="own-table-decimal").select("Comma: 1.234,5").run())
+    assert app.dataframe[0].value.loc[3].to_dict() == {"price": 2131, "ill": "n"}
+    finish(app.multiselect(key="own-table-ignore").unselect("id").run())
+    assert list(app.dataframe[0].value) == ["id", "price", "ill"] and "2 inputs" in captions(app)
+
+
+def test_the_command_shows_a_refused_table_and_brings_a_column_back(bpca, tmp_path):
+    (path := tmp_path / "own.csv").write_text(PRICES)
+    show = "lab", "evolution", "--data", path, "--show-table"
+    status, out, err = bpca(*show)
+    assert status == 1 and "Left out: identifier" in out and "--decimal" in err
+    status, out, _ = bpca(*show, "--decimal", ",", "--use", "id", "--json", "--out", tmp_path)
+    row = {"Line in the file": 3, "id": 1, "price": 2131, "ill": "n"}
+    assert status == 0 and json.loads(out)["rows"][1] == row
+    assert "3,1.0,2131.0,n" in (tmp_path / "evolution-table.csv").read_text("utf-8-sig")

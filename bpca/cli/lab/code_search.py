@@ -10,15 +10,17 @@ import typer
 
 from bpca.cli import options
 from bpca.cli.console import out
-from bpca.cli.lab.findings import Folder, Seed, deliver
+from bpca.cli.lab.findings import Folder, Seed, deliver, files, reserve
+from bpca.cli.outputs import OutputFolder
 from bpca.cli.progress import reporting
 from bpca.errors import BpcaError
-from bpca.files import write_atomically
 from bpca.labs.code_search.settings import Settings, parse_kernels
 from bpca.memory import reuse_freed_memory
 
 if TYPE_CHECKING:
     from bpca.labs.code_search.search import Index
+
+_ANSWERS = "code-search-answers.csv"
 
 
 class Experiment(StrEnum):
@@ -76,6 +78,7 @@ def code_search(
     ] = None,
     seed: Seed = 0,
     folder: Folder = None,
+    overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Train a code search that pools over tokens, and score it beside BM25."""
@@ -92,6 +95,8 @@ def code_search(
         raise BpcaError("--record keeps the results of sweeps: bpca lab code-search sweeps.")
     if experiment in ("sweeps", "staqc") and settings != Settings(epochs=epochs, seed=seed):
         raise BpcaError("The sweeps set each model themselves. Leave out the model's options.")
+    stem = f"code-search-{experiment}"
+    outputs = reserve(folder, overwrite, *([_ANSWERS] if ask else files(stem)))
 
     from bpca.labs.code_search.corpus import read_corpus
     from bpca.labs.code_search.stdlib import standard_library
@@ -114,20 +119,20 @@ def code_search(
         else:
             found = scores.findings(study.compare(corpus, models, report))
     if ask and index:
-        _answer(index, ask, top, as_json, folder)
+        _answer(index, ask, top, as_json, outputs)
     else:
-        deliver(found, f"code-search-{experiment}", as_json, folder)
+        deliver(found, stem, as_json, outputs)
 
 
 def _answer(
-    index: "Index", questions: list[str], top: int, as_json: bool, folder: Path | None
+    index: "Index", questions: list[str], top: int, as_json: bool, folder: OutputFolder | None
 ) -> None:
     from bpca.render.code_search.marks import answer_rows
     from bpca.render.tables import csv_bytes
 
     rows = [row for asked in questions for row in answer_rows(asked, index.search(asked, top))]
     if folder:
-        write_atomically(folder / "code-search-answers.csv", csv_bytes(rows))
+        folder.write(_ANSWERS, csv_bytes(rows))
     if as_json:
         out.print(json.dumps({"answers": rows}, indent=2))
         return

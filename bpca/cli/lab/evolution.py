@@ -1,5 +1,6 @@
 """`bpca lab evolution`."""
 
+import json
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,12 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bpca.cli import options
-from bpca.cli.lab.findings import Folder, Seed, deliver
+from bpca.cli.console import err, out, print_table
+from bpca.cli.lab.findings import Folder, Seed, deliver, files, reserve
+from bpca.cli.outputs import OutputFolder
 from bpca.cli.progress import reporting
 from bpca.errors import BpcaError
+from bpca.files import readable
 
 if TYPE_CHECKING:
-    from bpca.labs.evolution.dataset import Dataset
+    from bpca.labs.evolution.table import Parsed
 
 
 class Experiment(StrEnum):
@@ -25,7 +29,9 @@ class Experiment(StrEnum):
 
 
 _ON_TABLES = ("trainers", "elm", "topology")
-_USED_BY = dict.fromkeys(("data", "target", "positive", "ignore"), _ON_TABLES) | {
+_TABLE_OPTIONS = ("target", "positive", "ignore", "use", "decimal", "show_table")
+_TABLE_FILE, _ROWS_SHOWN = "evolution-table.csv", 10
+_USED_BY = dict.fromkeys(("data", *_TABLE_OPTIONS), _ON_TABLES) | {
     "budget": ("trainers",),
     "hidden": ("trainers",),
     "language": ("recurrent",),
@@ -56,6 +62,17 @@ def evolution(
     ignore: Annotated[
         list[str] | None, typer.Option(help="A column to leave out. It may be given several times.")
     ] = None,
+    use: Annotated[
+        list[str] | None,
+        typer.Option(help="A left-out column to bring back. It may be given several times."),
+    ] = None,
+    decimal: Annotated[
+        str | None,
+        typer.Option(help="The decimal mark, “.” or “,”.", show_default="as the cells show"),
+    ] = None,
+    show_table: Annotated[
+        bool, typer.Option("--show-table", help="Print the table as it was read, and stop.")
+    ] = False,
     budget: Annotated[
         int | None, typer.Option(help="Each trainer's evaluations.", show_default="5000")
     ] = None,
@@ -84,21 +101,34 @@ def evolution(
     ] = None,
     seed: Seed = 0,
     folder: Folder = None,
+    overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Train networks, their wiring or a pooling rule by evolution, beside the usual ways."""
+    from bpca.data.tables import read_table
     from bpca.labs.evolution import autoencoder, elm, epnet, gnarl, trainers
+    from bpca.labs.evolution.dataset import breast_cancer
+    from bpca.labs.evolution.table import parse
     from bpca.render.evolution import autoencoder as autoencoder_view
     from bpca.render.evolution import recurrent, topology
     from bpca.render.evolution.trainers import machine_findings, race_findings
 
-    for name, users in _USED_BY.items():
-        if context.params[name] not in (None, (), []) and experiment not in users:
-            raise BpcaError(f"--{name} is for {', '.join(users)}, and not for {experiment}.")
+    _check_options(context.params, experiment)
+    parsed = None
+    if data:
+        cells = read_table(data)
+        parsed = parse(
+            cells, readable(data.name), target, positive, ignore or [], use or [], decimal
+        )
+    if parsed and show_table:
+        _show(parsed, as_json, reserve(folder, overwrite, _TABLE_FILE))
+        return
     given: dict[str, Any] = {"budget": budget, "hidden": hidden, "language": language, "seed": seed}
     given["runs" if experiment == "recurrent" else "splits"] = splits
     if experiment in _ON_TABLES:
-        given["data"] = _dataset(data, target, positive, ignore or [])
+        given["data"] = parsed.dataset if parsed else breast_cancer()
+    stem = f"evolution-{experiment}"
+    outputs = reserve(folder, overwrite, *files(stem))
     studies: dict[str, tuple[Any, Any]] = {
         "trainers": (trainers.race, race_findings),
         "elm": (elm.compare_machines, machine_findings),
@@ -115,18 +145,37 @@ def evolution(
     work, draw = studies[experiment]
     with reporting("Evolving") as report:
         found = work(report=report, **{n: value for n, value in given.items() if value is not None})
-    deliver(draw(found), f"evolution-{experiment}", as_json, folder)
+    deliver(draw(found), stem, as_json, outputs)
+    if parsed:
+        err.print("--show-table shows how the table was read, and --use brings a column back.")
 
 
-def _dataset(
-    path: Path | None, target: str | None, positive: str | None, ignore: list[str]
-) -> "Dataset":
-    from bpca.data.tables import read_table
-    from bpca.labs.evolution.dataset import breast_cancer
-    from bpca.labs.evolution.table import from_table
+def _check_options(given: dict[str, Any], experiment: Experiment) -> None:
+    for name, users in _USED_BY.items():
+        if given[name] in (None, (), []) or given[name] is False:
+            continue
+        flag = f"--{name.replace('_', '-')}"
+        if experiment not in users:
+            raise BpcaError(f"{flag} is for {', '.join(users)}, and not for {experiment}.")
+        if name in _TABLE_OPTIONS and not given["data"]:
+            raise BpcaError(f"{flag} is about a table: give it with --data.")
 
-    if path:
-        return from_table(read_table(path), path.name, target, positive, ignore)
-    if target or positive or ignore:
-        raise BpcaError("--target, --positive and --ignore describe a table: give it with --data.")
-    return breast_cancer()
+
+def _show(parsed: "Parsed", as_json: bool, folder: OutputFolder | None) -> None:
+    """Print what each column became and the first rows, and then whatever would stop a run."""
+    from bpca.render.evolution.parsed import column_rows, printed_rows, value_rows
+    from bpca.render.tables import csv_bytes
+
+    columns, rows = column_rows(parsed), value_rows(parsed)
+    if as_json:
+        out.print(json.dumps({"columns": columns, "rows": rows}, indent=2))
+    else:
+        for table in (columns, printed_rows(rows[:_ROWS_SHOWN])):
+            print_table(list(table[0]), (list(row.values()) for row in table))
+            out.print()
+        if len(rows) > _ROWS_SHOWN:
+            out.print(f"--json or --out gives all {len(rows):,} rows.")
+    if folder:
+        folder.write(_TABLE_FILE, csv_bytes(rows))
+        err.print(f"Wrote {_TABLE_FILE} in {readable(folder.path)}")
+    err.print(parsed.dataset.summary)

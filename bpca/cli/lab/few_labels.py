@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 from bpca.cli import options
-from bpca.cli.lab.findings import Folder, Seed, deliver
+from bpca.cli.lab.findings import Folder, Seed, deliver, files, reserve
 from bpca.cli.progress import reporting
-from bpca.files import write_atomically
 
 
 class Experiment(StrEnum):
@@ -55,6 +54,7 @@ def few_labels(
     seeds: Annotated[int, typer.Option(min=2, max=300, help="Forests to compare on.")] = 30,
     seed: Seed = 0,
     folder: Folder = None,
+    overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Pseudo-label a simulated forest from a few labelled trees."""
@@ -69,12 +69,15 @@ def few_labels(
     names = options.pooling_names(pooling) if pooling else []
     mixture = None if forest == "random" else Mixture.parse(forest) if forest else Mixture()
     setup = study.Setup(mixture, labels, next(iter(names), None), threshold, accumulate, seed)
+    stem = f"few-labels-{experiment}"
+    policy_file = [reinforce.BUNDLED.name] if experiment == "train" else []
+    outputs = reserve(folder, overwrite, *files(stem), *policy_file)
     if experiment == "train":
         with reporting("Training the selector") as report:
             policy = reinforce.train_policy(seed, report=report)
         setup = replace(setup, policy=policy)
-        if folder:
-            write_atomically(folder / reinforce.BUNDLED.name, policy.to_json())
+        if outputs:
+            outputs.write(reinforce.BUNDLED.name, policy.to_json())
     with reporting("Labelling forests") as report:
         if experiment == "timeline":
             found = timeline.findings(study.run(setup, selector))
@@ -85,4 +88,4 @@ def few_labels(
             found = crowns.findings(study.compare_poolings(setup, selector, names, seeds, report))
         else:
             found = comparisons.findings(study.compare_selectors(setup, seeds, report))
-    deliver(found, f"few-labels-{experiment}", as_json, folder)
+    deliver(found, stem, as_json, outputs)

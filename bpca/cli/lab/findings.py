@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bpca.cli.console import err, out, print_table
-from bpca.files import write_atomically
+from bpca.cli.outputs import OutputFolder
+from bpca.files import readable
 
 if TYPE_CHECKING:
     from bpca.render.findings import Findings
@@ -18,7 +19,21 @@ Folder = Annotated[
 Seed = Annotated[int, typer.Option(min=0, max=999_999, help="The same seed repeats a result.")]
 
 
-def deliver(found: "Findings", stem: str, as_json: bool, folder: Path | None) -> None:
+def reserve(folder: Path | None, overwrite: bool, *names: str) -> OutputFolder | None:
+    """The folder of `--out`, checked before the work for the files that will be written in it."""
+    if folder is None:
+        return None
+    outputs = OutputFolder(folder, overwrite)
+    outputs.check(names)
+    return outputs
+
+
+def files(stem: str) -> tuple[str, str]:
+    """What `deliver` writes."""
+    return f"{stem}.csv", f"{stem}.png"
+
+
+def deliver(found: "Findings", stem: str, as_json: bool, folder: OutputFolder | None) -> None:
     """Print the table, or every run as JSON. With a folder, write `stem.csv` and `stem.png`."""
     if as_json:
         out.print(json.dumps({"title": found.title, "runs": found.numbers}, indent=2))
@@ -31,6 +46,6 @@ def deliver(found: "Findings", stem: str, as_json: bool, folder: Path | None) ->
         from bpca.render.tables import csv_bytes
 
         figure = charts_png(found.title, found.every_chart, found.note)
-        write_atomically(folder / f"{stem}.csv", csv_bytes(found.numbers))
-        write_atomically(folder / f"{stem}.png", figure)
-        err.print(f"Wrote {stem}.csv and {stem}.png in {folder}")
+        numbers_name, figure_name = files(stem)
+        folder.write_all({numbers_name: csv_bytes(found.numbers), figure_name: figure})
+        err.print(f"Wrote {numbers_name} and {figure_name} in {readable(folder.path)}")

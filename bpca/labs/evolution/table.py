@@ -1,51 +1,98 @@
 """A user's table as two-class data: which column is the class, and what the others become."""
 
 import re
-import unicodedata
 from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
 from bpca.errors import BpcaError
+from bpca.labs.evolution import cells
+from bpca.labs.evolution.cells import quoted
 from bpca.labs.evolution.dataset import Dataset
 
 MOST_ROWS, MOST_COLUMNS, MOST_INPUTS = 5000, 100, 200
 FEWEST_OF_A_CLASS, MOST_CLASSES = 5, 12
 
-_EMPTY = {"", "?", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null"}
-_YES = ("1", "true", "yes", "positive")
-_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|index|code number)$)|[a-z]I[Dd]$")
-_NOISE = re.compile(r"^'|[%$€£\0]")
-_UNIT = re.compile(r"^([-+\d.,'’ ]*\d) ?([^\W\d]\D{0,7}|°\D?)$")
+_YES = ("1", "true", "yes", "positive", "+")
+_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|code number)$|^(row[\W_]?)?index$)|[a-z]I[Dd]$")
 
 
-def _number(mark: str, group: str) -> re.Pattern[str]:
-    whole = rf"[1-9]\d{{0,2}}(?:[{group}'’\s]\d{{3}})+|\d+"
-    return re.compile(rf"[-+]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?", re.ASCII)
+@dataclass(frozen=True, eq=False)
+class Column:
+    """How one column was read."""
+
+    name: str
+    kind: str
+    """For people: numbers, words, or why it is left out."""
+    values: pd.Series | None = None
+    """Numbers or words by line, without the empty cells. None for a column that is no input."""
+    problem: str = ""
+
+    @property
+    def is_numbers(self) -> bool:
+        return self.values is not None and self.values.dtype == float
+
+    @property
+    def words(self) -> list[str]:
+        return [] if self.values is None or self.is_numbers else sorted(self.values.unique())
+
+    @property
+    def width(self) -> int:
+        """Numbers give one input, and words one for each word."""
+        return 1 if self.is_numbers else len(self.words)
+
+    def inputs(self) -> list[pd.Series]:
+        if self.is_numbers:
+            return [self.values]
+        return [pd.Series(self.values == word, name=f"{self.name}: {word}") for word in self.words]
 
 
-_NUMBERS = {".": _number(".", ","), ",": _number(",", ".")}
+@dataclass(frozen=True, eq=False)
+class Parsed:
+    """A table as the lab reads it. It can be shown even if it cannot be learned from."""
 
+    name: str
+    labels: pd.Series
+    """The class of each row that has one, by line. Its name is the column's."""
+    positive: str
+    columns: list[Column]
+    """All but the one to predict."""
+    unlabelled: list[str]
+    """What each of the other rows has in place of a class."""
 
-def _tidy(cell: str) -> str:
-    """One spelling for cells that mean the same."""
-    text = _NOISE.sub("", unicodedata.normalize("NFKC", cell)).casefold().replace("−", "-")
-    text = " ".join(text.split())
-    return "" if text in _EMPTY else text
+    @cached_property
+    def dataset(self) -> Dataset:
+        """One class is positive, and all others are negative."""
+        for column in self.columns:
+            if column.problem:
+                raise BpcaError(column.problem)
+        if not 1 <= (width := sum(column.width for column in self.columns)) <= MOST_INPUTS:
+            raise BpcaError(
+                f"The other columns give {width:,} inputs, and the lab takes from 1 to "
+                f"{MOST_INPUTS}. A column of numbers gives one, and one of words gives one a word."
+            )
+        inputs = [values for column in self.columns for values in column.inputs()]
+        features = pd.concat(inputs, axis=1).reindex(self.labels.index).astype(float)
+        positives = (self.labels == self.positive).to_numpy(bool)
+        return Dataset(self.name, features.to_numpy(), positives, tuple(features), self._about())
 
+    def _about(self) -> str:
+        notes = [f"Positive means that {quoted(str(self.labels.name))} is {quoted(self.positive)}."]
+        if unused := [quoted(column.name) for column in self.columns if column.values is None]:
+            notes.append(f"Columns left out: {', '.join(unused)}.")
+        if empty := sum(map(self.empty_cells, self.columns)):
+            notes.append(f"Empty values ({empty:,} in all) take the training rows' mean.")
+        if self.unlabelled:
+            marks = ", ".join(
+                quoted(mark) if mark else "empty" for mark in sorted(set(self.unlabelled))
+            )
+            notes.append(f"Rows left out for having no class ({marks}): {len(self.unlabelled):,}.")
+        return " ".join(notes)
 
-def _quoted(text: str) -> str:
-    return f"“{''.join(filter(str.isprintable, text[:40]))}{'…' * (len(text) > 40)}”"
-
-
-def _without_unit(cells: pd.Series) -> pd.Series:
-    """Drop a unit, such as kg, if it is the only one in the column."""
-    parts = cells.str.extract(_UNIT)
-    return (
-        parts[0].fillna(cells)
-        if parts[1].nunique() == 1 and parts[1].count() > len(cells) / 2
-        else cells
-    )
+    def empty_cells(self, column: Column) -> int:
+        return 0 if column.values is None else len(self.labels) - len(column.values)
 
 
 def check_size(table: pd.DataFrame) -> None:
@@ -57,15 +104,9 @@ def check_size(table: pd.DataFrame) -> None:
             raise BpcaError(f"The table has {count:,} {what}, and this lab takes {most:,} at most.")
 
 
-def _labels(cells: pd.Series) -> pd.Series:
-    """Classes, with 1.0 and 1 alike. Rows without one are dropped."""
-    labels = cells.map(_tidy).str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
-    return labels[labels != ""]
-
-
 def classes(table: pd.DataFrame, column: str) -> list[str]:
     """A column's classes, the likeliest to be the positive one first. None if it has too many."""
-    counts = _labels(table[column]).value_counts().sort_index()
+    counts = cells.words(table[column]).value_counts().sort_index()
     usual = counts[counts >= FEWEST_OF_A_CLASS]
     if not 2 <= len(usual) <= MOST_CLASSES or usual.sum() < 0.9 * counts.sum():
         return []
@@ -85,97 +126,89 @@ def targets(table: pd.DataFrame) -> list[str]:
         )
 
     def doubt(name: str) -> tuple[bool, bool]:
-        is_words = not _NUMBERS["."].fullmatch(found[name][0])
+        is_words = not cells.is_number(found[name][0])
         return not (is_words and name == table.columns[-1]), len(found[name]) > 2
 
     return sorted(found, key=doubt)
 
 
-def _decimal_mark(cells: pd.DataFrame) -> str:
-    """The mark that more cells need. 1,234 could be either, so other cells must settle it."""
-    distinct = pd.unique(cells.to_numpy().ravel())
-    point, comma = ({c for c in distinct if pattern.fullmatch(c)} for pattern in _NUMBERS.values())
-    if point == comma and (unclear := min((c for c in point if "," in c), default=None)):
-        line = (cells == unclear).any(axis=1).idxmax()
-        raise BpcaError(
-            f"On line {line}, the comma in {_quoted(unclear)} could mark decimals or thousands. "
-            "Save the numbers with a decimal point and no thousands separator."
-        )
-    return "," if len(comma) > len(point) else "."
+def _holds_numbers(numerals: pd.Series) -> bool:
+    return numerals.nunique() > 1 and numerals.map(cells.is_number).mean() > 0.5
 
 
-def _inputs(name: str, cells: pd.Series, mark: str) -> dict[str, pd.Series]:
-    """Numbers as they are, and a few kinds of word as one input each. Nothing for the rest."""
-    filled = cells[cells != ""]
-    is_number = filled.map(_NUMBERS[mark].fullmatch).notna()
-    if filled.nunique() < 2 or _IDENTIFIER.search(name):
-        return {}
-    if is_number.mean() <= 0.5:
-        kinds = sorted(filled.unique()) if filled.nunique() <= MOST_CLASSES else []
-        return {f"{name}: {kind}": filled == kind for kind in kinds}
-    digits = filled[is_number].str.replace(rf"[^-+\de{mark}]", "", regex=True)
-    values = digits.str.replace(mark, ".").astype(float).reindex(filled.index)
-    if len(wrong := filled[~(values.abs() < 1e100)]):
-        raise BpcaError(
-            f"Line {wrong.index[0]} has {_quoted(wrong.iloc[0])} in the column {_quoted(name)}, "
-            "which holds numbers. Mend or empty that cell, or leave the column out."
-        )
-    counts_rows = (values.diff().iloc[1:] == 1).mean() > 0.9
-    return {} if counts_rows else {name: values}
+def needless(column: pd.Series) -> str:
+    """Why a column is left out unless the user asks for it, or "" if it is not."""
+    numerals, kinds = cells.numerals(column), cells.words(column).nunique()
+    if kinds < 2:
+        return "constant"
+    if _IDENTIFIER.search(str(column.name)):
+        return "identifier"
+    if not _holds_numbers(numerals):
+        return "free text" if kinds > MOST_CLASSES else ""
+    steps = pd.to_numeric(numerals, errors="coerce").diff().iloc[1:]
+    return "row numbers" if numerals.is_unique and (steps == 1).mean() > 0.9 else ""
 
 
-def _positives(table: pd.DataFrame, target: str, positive: str | None) -> tuple[pd.Series, str]:
-    labels, kinds = _labels(table[target]), classes(table, target)
+def _columns(table: pd.DataFrame, left_out: dict[str, str], decimal: str | None) -> list[Column]:
+    numerals = {name: cells.numerals(table[name]) for name in table if not left_out[name]}
+    numerals = {name: found for name, found in numerals.items() if _holds_numbers(found)}
+    usual = cells.needed_mark(pd.concat(numerals.values())) if numerals else None
+
+    def read(name: str) -> Column:
+        if left_out[name]:
+            return Column(name, f"Left out: {left_out[name]}")
+        if (found := numerals.get(name)) is None:
+            return Column(name, "Words", cells.words(table[name]))
+        try:
+            mark = decimal or cells.needed_mark(found) or usual
+            mark = mark or cells.unsettled_mark(table[name], found)
+            return Column(name, "Numbers", cells.numbers(table[name], found, mark).rename(name))
+        except BpcaError as error:
+            return Column(name, "Not understood", problem=str(error))
+
+    return [read(name) for name in table]
+
+
+def _labels(table: pd.DataFrame, target: str, positive: str | None) -> tuple[pd.Series, str]:
+    labels, kinds = cells.words(table[target]), classes(table, target)
     if not kinds:
         raise BpcaError(
-            f"The column {_quoted(target)} must hold from 2 to {MOST_CLASSES} classes, with at "
+            f"The column {quoted(target)} must hold from 2 to {MOST_CLASSES} classes, with at "
             f"least {FEWEST_OF_A_CLASS} rows of each."
         )
     if len(rare := labels[~labels.isin(kinds)]):
         raise BpcaError(
-            f"Line {rare.index[0]} has {_quoted(rare.iloc[0])} in the column {_quoted(target)}, a "
+            f"Line {rare.index[0]} has {quoted(rare.iloc[0])} in the column {quoted(target)}, a "
             f"class of fewer than {FEWEST_OF_A_CLASS} rows. Mend or delete that row."
         )
-    if (chosen := kinds[0] if positive is None else _tidy(positive)) not in kinds:
-        known = ", ".join(map(_quoted, kinds))
-        raise BpcaError(f"{_quoted(target)} has no class {_quoted(chosen)}. It has {known}.")
-    return labels == chosen, chosen
+    if (chosen := kinds[0] if positive is None else cells.tidy(positive)) not in kinds:
+        known = ", ".join(map(quoted, kinds))
+        raise BpcaError(f"{quoted(target)} has no class {quoted(chosen)}. It has {known}.")
+    return labels, chosen
 
 
-def from_table(
+def parse(
     table: pd.DataFrame,
     name: str,
     target: str | None = None,
     positive: str | None = None,
     ignore: Collection[str] = (),
-) -> Dataset:
-    """Data from `read_table`'s strings. One class is positive, and all others are negative."""
+    use: Collection[str] = (),
+    decimal: str | None = None,
+) -> Parsed:
+    """Read `read_table`'s strings. `use` brings back columns, and `decimal` is "." or ","."""
     check_size(table)
     target = targets(table)[0] if target is None else target
-    for column in (target, *ignore):
+    for column in (target, *ignore, *use):
         if column not in table:
-            known = ", ".join(map(_quoted, table.columns))
-            raise BpcaError(f"{name} has no column {_quoted(column)}. It has {known}.")
-    positives, chosen = _positives(table, target, positive)
-    cells = (
-        table.loc[positives.index].drop(columns=[target, *ignore]).map(_tidy).apply(_without_unit)
-    )
-    mark = _decimal_mark(cells)
-    made = {column: _inputs(column, cells[column], mark) for column in cells}
-    inputs = [values.rename(key) for parts in made.values() for key, values in parts.items()]
-    if not 1 <= len(inputs) <= MOST_INPUTS:
-        raise BpcaError(
-            f"The other columns give {len(inputs)} inputs, and the lab takes from 1 to "
-            f"{MOST_INPUTS}. A column of numbers gives one, and one of words gives one a word."
-        )
-    features = pd.concat(inputs, axis=1).reindex(cells.index).astype(float)
-    unused = [_quoted(column) for column, parts in made.items() if not parts]
-    empty, unlabelled = features.isna().sum().sum(), len(table) - len(cells)
-    notes = [
-        f"Positive means that {_quoted(target)} is {_quoted(chosen)}.",
-        f"Left out as identifiers, constants or free text: {', '.join(unused)}." * bool(unused),
-        f"Empty values ({empty:,} in all) take the training rows' mean." * bool(empty),
-        f"Rows left out for having no class: {unlabelled:,}." * bool(unlabelled),
-    ]
-    about = " ".join(filter(None, notes))
-    return Dataset(name, features.to_numpy(), positives.to_numpy(bool), tuple(features), about)
+            known = ", ".join(map(quoted, table.columns))
+            raise BpcaError(f"{name} has no column {quoted(column)}. It has {known}.")
+    if barred := [column for column in use if column in (target, *ignore)]:
+        raise BpcaError(f"{quoted(barred[0])} is predicted or left out, so it cannot be an input.")
+    if decimal not in (None, ".", ","):
+        raise BpcaError(f"The decimal mark is “.” or “,”, not {quoted(str(decimal))}.")
+    labels, chosen = _labels(table, target, positive)
+    others = table.loc[labels.index].drop(columns=target)
+    left_out = {column: "" if column in use else needless(others[column]) for column in others}
+    columns = _columns(others, left_out | dict.fromkeys(ignore, "your choice"), decimal)
+    return Parsed(name, labels, chosen, columns, list(table[target].drop(labels.index)))
