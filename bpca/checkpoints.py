@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from bpca import paths
 from bpca.errors import BpcaError
-from bpca.files import write_atomically
+from bpca.files import readable, write_atomically
 from bpca.models import ARCHITECTURES
 from bpca.pooling import POOLINGS
 
@@ -80,7 +80,7 @@ def preprocessing(size: int) -> dict[str, Any]:
 def available_checkpoints() -> dict[str, Path]:
     """The user's finished or running trainings, and the bundled checkpoints, by name."""
     bundled = {path.stem: path for path in (paths.ASSETS / "checkpoints").glob("*.safetensors")}
-    runs = {path.parent.name: path for path in paths.runs().glob(f"*/{RUN_CHECKPOINT}")}
+    runs = {readable(path.parent.name): path for path in paths.runs().glob(f"*/{RUN_CHECKPOINT}")}
     return dict(sorted(bundled.items())) | {
         name if name not in bundled else f"runs/{name}": path for name, path in sorted(runs.items())
     }
@@ -172,4 +172,4 @@ def load_checkpoint(name: str | Path) -> Checkpoint:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     label = path.parent.name if path.name == RUN_CHECKPOINT else path.stem
-    return Checkpoint(label, card, model.eval(), digest)
+    return Checkpoint(readable(label), card, model.eval(), digest)

@@ -14,6 +14,7 @@ from bpca.analysis.picture import Picture
 from bpca.analysis.structure import Kept, kept
 from bpca.cache import cached
 from bpca.models import Stage
+from bpca.models.inference import finite
 from bpca.pooling import POOLINGS, create_pool
 
 MODES = {"same": "Same input", "swap": "Swapped in", "trained": "Trained apart"}
@@ -59,7 +60,7 @@ def receptive_fields(model: Any, stages: Sequence[Stage], size: int) -> list[tup
 
 
 def _array(maps: Tensor) -> np.ndarray:
-    return maps[0].float().cpu().contiguous().numpy()
+    return finite(maps[0].float().cpu()).contiguous().numpy()
 
 
 def _block(before: np.ndarray, after: Tensor, field: tuple[float, float]) -> Block:
@@ -76,7 +77,7 @@ def through(network: Network, picture: Picture) -> Column:
     fields = receptive_fields(network.predict.network, stages, entry.size)
     blocks = [_block(_array(s.before), s.after, f) for s, f in zip(stages, fields, strict=True)]
     if entry.task == CLASSIFICATION:
-        probabilities = network.predict(images.to(network.device))[0]
+        probabilities = finite(network.predict(images.to(network.device))[0].cpu())
         best = probabilities.argsort(descending=True)[:5].tolist()
         top = [(network.classes[index], probabilities[index].item()) for index in best]
     key, label = f"{network.key}/{picture.key}", POOLINGS[network.pooling].label

@@ -13,6 +13,7 @@ from bpca.analysis.paired import Difference, differences, tally_measure
 from bpca.cache import cached
 from bpca.checkpoints import Card, available_checkpoints, read_card
 from bpca.errors import BpcaError
+from bpca.files import readable
 from bpca.metrics import Scores
 from bpca.training.result import COMPARISON, PICTURE_COMPARISON, RUN_RESULT, Evaluation, read_result
 
@@ -81,7 +82,7 @@ def comparisons() -> tuple[dict[str, Comparison], list[str]]:
     files = {path.stem: path for path in sorted((paths.ASSETS / "results").glob("*.json"))}
     for stem in (COMPARISON, PICTURE_COMPARISON):
         own = sorted(paths.comparisons().glob(f"*/{stem}.json"))
-        files |= {f"{path.parent.name}/{stem}": path for path in own}
+        files |= {f"{readable(path.parent.name)}/{stem}": path for path in own}
     return _readable(files, lambda _name, path: _comparison(path, _version(path)))
 
 

@@ -14,6 +14,7 @@ from bpca.analysis.paired import differences
 from bpca.analysis.structure import kept
 from bpca.data.images import find_images, load_image, to_tensor
 from bpca.errors import BpcaError
+from bpca.files import readable
 from bpca.pooling import create_pool
 
 MEASURES = ("shift consistency", "structure kept", "edges kept", "milliseconds")
@@ -62,7 +63,7 @@ def score_folder(
     pools = {name: create_pool(name).eval() for name in poolings}
     rows, left_out = [], []
     for path in track(find_images(folder)):
-        name = path.relative_to(folder).as_posix()
+        name = readable(path.relative_to(folder).as_posix())
         try:
             colours = to_tensor(load_image(path, max_side=4 * size, name=name), size + 1)
         except BpcaError as error:
@@ -80,5 +81,5 @@ def score_folder(
         raise BpcaError(" ".join([f"{folder} holds no picture to score.", *left_out[:3]]))
     counts = dict(zip(pools, np.array(rows).transpose(1, 0, 2)[:, None], strict=True))
     runs = [Run(name, 0, total_scores(each[0], _means)) for name, each in counts.items()]
-    data = {"name": folder.resolve().name, "size": size, "left_out": left_out}
+    data = {"name": readable(folder.resolve().name), "size": size, "left_out": left_out}
     return Comparison(command, "CPU", data, {}, len(rows), runs, differences(counts, _means))

@@ -43,8 +43,9 @@ app.add_typer(lab.app, name="lab")
 
 def main() -> None:
     """Run a command. Bad input, a failing disk or a full memory gives a message and status 1."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows pipe has no "−".
-        sys.stdout.reconfigure(errors="replace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # A Windows pipe has no "−"; names may be any bytes.
+            stream.reconfigure(errors="replace")
     try:
         app(prog_name="bpca")
     except (BpcaError, OSError) as error:

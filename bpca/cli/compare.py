@@ -1,6 +1,9 @@
 """`bpca compare`."""
 
+import hashlib
+import os
 from collections import defaultdict
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,8 +13,9 @@ import typer
 from bpca import paths
 from bpca.cli import options, recipes
 from bpca.cli.console import err, out, print_table, progress_bar
+from bpca.cli.outputs import LEDGER, OutputFolder
 from bpca.errors import BpcaError
-from bpca.files import write_atomically
+from bpca.files import readable
 from bpca.memory import reuse_freed_memory
 
 if TYPE_CHECKING:
@@ -56,11 +60,13 @@ def compare(
     augment: recipes.Augment = None,
     phase_pictures: recipes.PhasePictures = None,
     device: options.Device = "auto",
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Train with each operator over several seeds, and say which differences are clear.
 
     Repeat the command to resume it, with more operators or seeds if you like.
     """
+    from bpca.analysis.untrained import SIZE
     from bpca.devices import pick_device
     from bpca.training.compare import Study, list_trials
     from bpca.training.recipe import make_recipe
@@ -72,8 +78,11 @@ def compare(
     if images:
         if data or estimate:
             raise BpcaError("--images trains nothing: leave out --data and --estimate.")
+        size = SIZE if size is None else size
+        folder = folder or _pictures_folder(images, labels, size)
+        outputs = _report_folder(folder, PICTURE_COMPARISON, overwrite)
         found = _score_pictures(images, typed, labels, size)
-        _report(found, folder or paths.comparisons() / found.data["name"], PICTURE_COMPARISON)
+        _report(found, outputs, PICTURE_COMPARISON)
         for problem in found.data["left_out"]:
             err.print(f"Left out: {problem}", style="red")
         raise typer.Exit(1 if found.data["left_out"] else 0)
@@ -81,6 +90,7 @@ def compare(
     given = recipes.recipe_options(context)
     recipe, data, chosen = make_recipe(**given), options.pet_folder(data), pick_device(device)
     folder = folder or paths.comparisons() / f"{model}-{preset}-{data.resolve().name}"
+    outputs = None if estimate else _report_folder(folder, COMPARISON, overwrite)
     trials = list_trials(labels, seeds, recipe, folder)
     command = recipes.command_line("compare", data, typed, given | {"seeds": seeds})
     reuse_freed_memory(1024)
@@ -91,8 +101,8 @@ def compare(
     (out if estimate else err).print(
         f"{sum(map(bool, left))} of {len(trials)} runs to train, in about {_duration(sum(left))}."
     )
-    if not estimate:
-        _report(_train_all(study, left), folder, COMPARISON)
+    if outputs:
+        _report(_train_all(study, left), outputs, COMPARISON)
 
 
 def _labels(typed: list[str]) -> list[str]:
@@ -113,12 +123,27 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"
 
 
-def _score_pictures(
-    images: Path, typed: list[str], labels: list[str], size: int | None
-) -> "Comparison":
-    from bpca.analysis.untrained import SIZE, score_folder
+def _pictures_folder(images: Path, labels: list[str], size: int) -> Path:
+    """The same for the same pictures, operators and size, and for nothing else."""
+    digest = hashlib.sha256(os.fsencode(f"{images.resolve()} {labels} {size}")).hexdigest()
+    return paths.comparisons() / f"{images.resolve().name}-{digest[:6]}"
 
-    size = SIZE if size is None else size
+
+def _report_folder(folder: Path, stem: str, overwrite: bool) -> OutputFolder:
+    from bpca.analysis.comparison import read_comparison
+    from bpca.render.report import report_names
+
+    if not (folder / LEDGER).exists():  # A stored report, copied without its ledger, is still ours.
+        with suppress(BpcaError, OSError):
+            overwrite = bool(read_comparison(folder / f"{stem}.json"))
+    outputs = OutputFolder(folder, overwrite)
+    outputs.check(report_names(stem))
+    return outputs
+
+
+def _score_pictures(images: Path, typed: list[str], labels: list[str], size: int) -> "Comparison":
+    from bpca.analysis.untrained import score_folder
+
     command = recipes.command_line("compare", images, typed, {"size": size}, "--images")
     with progress_bar() as bar:
         track = partial(bar.track, description="Scoring")
@@ -141,13 +166,12 @@ def _train_all(study: "Study", left: list[float]) -> "Comparison":
     return compare_results(results, study.command, describe(study.device))
 
 
-def _report(comparison: "Comparison", folder: Path, stem: str) -> None:
+def _report(comparison: "Comparison", outputs: OutputFolder, stem: str) -> None:
     from bpca.render.report import report_files, tables
 
     files = report_files(comparison, stem)
-    for name, contents in files.items():
-        write_atomically(folder / name, contents)
+    outputs.write_all(files)
     for table in tables(comparison):
         out.print(f"\n{table.title}")
         print_table(list(table.rows[0]), (list(row.values()) for row in table.rows))
-    out.print(f"\nWrote {', '.join(files)} in {folder}")
+    out.print(f"\nWrote {', '.join(files)} in {readable(outputs.path)}")

@@ -27,6 +27,7 @@ def dashboard(
         typer.Option(help="Offer a folder of pictures in the picker. It may be repeated."),
     ] = None,
     pooling: options.OwnLayers = None,
+    device: options.Device = "auto",
     browser: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True,
 ) -> None:
     """Open the dashboard. It listens on this computer only, unless --classroom is given."""
@@ -38,6 +39,10 @@ def dashboard(
     port = launch.free_port(host, port)
     if pooling:
         options.pooling_names(pooling)
+    if device != "auto":  # Otherwise torch loads while the browser starts.
+        from bpca.devices import prefer_device
+
+        prefer_device(device)
     if data:
         settings.current.folders = launch.named_folders(data)
     own = f"http://{'localhost' if host in (launch.EVERYWHERE, launch.LOOPBACK) else host}:{port}/"

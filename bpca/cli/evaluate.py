@@ -9,6 +9,7 @@ import typer
 
 from bpca.cli import options, recipes
 from bpca.cli.console import out, print_table, progress_bar
+from bpca.cli.outputs import OutputFolder
 
 
 def evaluate(
@@ -24,22 +25,26 @@ def evaluate(
     ] = None,
     pooling: options.OwnLayers = None,
     device: options.Device = "auto",
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Score a checkpoint against true masks, each at its own size, or against true classes."""
     from bpca.checkpoints import load_checkpoint
     from bpca.devices import pick_device
     from bpca.training import evaluate as scoring
-    from bpca.training.result import write_result
+    from bpca.training.result import result_json
 
     options.pooling_names(pooling)
     loaded = load_checkpoint(checkpoint)
+    if save:
+        outputs = OutputFolder(save.parent, overwrite)
+        outputs.check([save.name])
     with progress_bar() as bar:
         track = partial(bar.track, description="Scoring")
         result = scoring.evaluate(
             loaded, options.pet_folder(data), pick_device(device), split, track
         )
     if save:
-        write_result(save, result)
+        outputs.write(save.name, result_json(result))
     evaluation, classes = result.evaluation, loaded.card.classes
     if as_json:
         about = {

@@ -7,7 +7,9 @@ import typer
 
 from bpca.cli import options
 from bpca.cli.console import out, print_table
+from bpca.cli.outputs import OutputFolder
 from bpca.errors import BpcaError
+from bpca.files import readable
 
 
 def maps(
@@ -42,20 +44,22 @@ def maps(
         bool, typer.Option("--differences", help="Add differences from the first operator.")
     ] = False,
     device: options.Device = "auto",
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Compare operators block by block: a figure, the maps as arrays, and what survives."""
     from bpca.analysis import maps as analysis
     from bpca.analysis import networks
     from bpca.analysis.picture import LARGEST_SIDE, Picture
     from bpca.data.images import load_image
-    from bpca.files import write_atomically
     from bpca.render.figure import figure_png
     from bpca.render.maps import View, maps_sheet, top_five
     from bpca.render.tables import csv_bytes, npz_bytes
 
     names = options.pooling_names(pooling or ["max", "avg", "bpca"])
-    picture = Picture.of(load_image(image, max_side=LARGEST_SIDE), image.name)
+    picture = Picture.of(load_image(image, max_side=LARGEST_SIDE), readable(image.name))
     entry = networks.find(network)
+    outputs, stem = OutputFolder(folder, overwrite), f"{image.stem}_maps"
+    outputs.check(f"{stem}.{suffix}" for suffix in ("png", "csv", "npz"))
     trained = networks.members(entry.family) if mode == "trained" else dict.fromkeys(names, entry)
     if missing := [name for name in names if name not in trained]:
         raise BpcaError(f"No {entry.family_label} was trained with {missing[0]}. Try --mode swap.")
@@ -66,13 +70,13 @@ def maps(
         raise BpcaError(f"The widest block has channels 0 to {most - 1}: lower --channel.")
     show = "grid" if grid else "mean" if channel is None else "one"
     view = View(show, channel or 0, 0, "raw" if raw else "standard", differences)
-    files = {
-        "png": figure_png(maps_sheet(comparison, view)),
-        "csv": csv_bytes(comparison.figures()),
-        "npz": npz_bytes(comparison.arrays()),
-    }
-    for suffix, data in files.items():
-        write_atomically(folder / f"{image.stem}_maps.{suffix}", data)
+    outputs.write_all(
+        {
+            f"{stem}.png": figure_png(maps_sheet(comparison, view)),
+            f"{stem}.csv": csv_bytes(comparison.figures()),
+            f"{stem}.npz": npz_bytes(comparison.arrays()),
+        }
+    )
 
     def shown(value: object) -> str:
         return (
@@ -82,4 +86,4 @@ def maps(
     for table in (comparison.figures(), top_five(comparison)):
         if table:
             print_table(list(table[0]), [list(map(shown, row.values())) for row in table])
-    out.print(f"Wrote {folder / image.stem}_maps.png, .csv and .npz")
+    out.print(f"Wrote {readable(folder / stem)}.png, .csv and .npz")

@@ -8,6 +8,7 @@ import typer
 from rich.progress import Progress
 
 from bpca.cli.console import err
+from bpca.files import readable
 
 if TYPE_CHECKING:
     from bpca.training import fit
@@ -72,7 +73,7 @@ def command_line(
     words = ["bpca", name, flag, data.resolve().name, "--pooling", layers]
     for key, value in options.items():
         words += [f"--{key.replace('_', '-')}", *([] if value is True else [str(value)])]
-    return shlex.join(words)
+    return shlex.join(map(readable, words))
 
 
 def describe_data(data: "Data") -> str:

@@ -9,6 +9,7 @@ import typer
 from bpca import paths
 from bpca.cli import options, recipes
 from bpca.cli.console import err, out, progress_bar
+from bpca.files import check_writable
 from bpca.memory import reuse_freed_memory
 
 
@@ -58,6 +59,8 @@ def train(
     with processes.joined(device) as chosen:
         out.quiet = err.quiet = processes.rank() > 0
         try:
+            if processes.rank() == 0:
+                check_writable(folder)
             err.print(f"Checking {data}")
             loaded = training.load_data(data, recipe)
             err.print(recipes.describe_data(loaded))

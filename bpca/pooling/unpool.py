@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from bpca.errors import BpcaError
 from bpca.pooling.blocks import check_maps, like, positive_int
-from bpca.pooling.passes.plain import product, working_dtype
+from bpca.pooling.passes.plain import moved, product, working_dtype
 from bpca.pooling.state import BPCAState, fit_state
 
 
@@ -22,8 +22,8 @@ class BPCAUnpool2d(nn.Module):
         parts = _count_components(scores, state, components)
         batch, channels = scores.shape[0], scores.shape[1] // parts
         columns = scores.to(working_dtype(scores)).unflatten(1, (parts, channels)).flatten(2)
-        filters = (state.deviation.unsqueeze(-1) * state.axes[..., :parts]).to(columns)
-        blocks = product(filters, columns) + state.mean.unsqueeze(-1).to(columns)
+        filters = moved(state.deviation.unsqueeze(-1) * state.axes[..., :parts], columns)
+        blocks = product(filters, columns) + moved(state.mean.unsqueeze(-1), columns)
         blocks = blocks.view(batch, size**2, channels, scores.shape[2:].numel()).transpose(1, 2)
         sums = F.fold(blocks.flatten(1, 2), state.map_size, size, stride=stride)
         covers = F.fold(blocks.new_ones(blocks.shape[2:]), state.map_size, size, stride=stride)
@@ -72,8 +72,8 @@ class LearnedBPCAUnpool2d(nn.Module):
         others = others - state.axes * state.axes.mT
         filters = state.deviation.unsqueeze(-1) * torch.cat([state.axes, others], -1)
         supplied = self.dense(maps).unflatten(1, (1 + size**2, -1)).movedim(2, -1)
-        mean = state.mean.unsqueeze(-1).to(supplied)
-        blocks = torch.baddbmm(mean, filters.to(supplied), supplied.flatten(2))
+        mean = moved(state.mean.unsqueeze(-1), supplied)
+        blocks = torch.baddbmm(mean, moved(filters, supplied), supplied.flatten(2))
         batch, _, height, width, channels = supplied.shape
         blocks = blocks.view(batch, size, size, height, width, channels).permute(0, 3, 1, 4, 2, 5)
         joined = blocks.reshape(batch, size * height, size * width, channels).movedim(-1, 1)

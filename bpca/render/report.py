@@ -143,6 +143,10 @@ def latex(table: Table) -> str:
     return "\n".join([r"\begin{table}", r"\centering", caption, opening, *lines])
 
 
+def report_names(stem: str) -> list[str]:
+    return [stem + end for end in (".json", ".csv", "-differences.csv", ".md", ".tex")]
+
+
 def report_files(comparison: Comparison, stem: str) -> dict[str, bytes]:
     """Every file of a report, by name. The CSV and JSON files hold the unrounded numbers."""
     scores = [
@@ -161,10 +165,11 @@ def report_files(comparison: Comparison, stem: str) -> dict[str, bytes]:
         for found in comparison.differences
     ]
     made = tables(comparison)
-    return {
-        f"{stem}.json": comparison.to_json(),
-        f"{stem}.csv": csv_bytes(scores),
-        f"{stem}-differences.csv": csv_bytes(differences),
-        f"{stem}.md": "\n".join([f"    {comparison.command}\n", *map(markdown, made)]).encode(),
-        f"{stem}.tex": "\n".join(map(latex, made)).encode(),
-    }
+    contents = [
+        comparison.to_json(),
+        csv_bytes(scores),
+        csv_bytes(differences),
+        "\n".join([f"    {comparison.command}\n", *map(markdown, made)]).encode(),
+        "\n".join(map(latex, made)).encode(),
+    ]
+    return dict(zip(report_names(stem), contents, strict=True))

@@ -81,7 +81,10 @@ class Features:
         stacks = (torch.stack([found[key][level] for key in keys]) for level in levels)
         precision = torch.bfloat16 if has_fast_bfloat16(self.device) else torch.float32
         layout = memory_format(self.device)
-        return [stack.movedim(-1, 1).to(self.device, precision, memory_format=layout) for stack in stacks]
+        return [
+            stack.movedim(-1, 1).to(self.device, precision, memory_format=layout)
+            for stack in stacks
+        ]
 
 
 class Finisher(nn.Module):

@@ -25,7 +25,8 @@ def joined(device_name: str) -> Iterator[torch.device]:
     if device.type == "cuda":
         device = pick_device(f"cuda:{os.environ['LOCAL_RANK']}")
         torch.cuda.set_device(device)
-    dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    has_nccl = device.type == "cuda" and dist.is_nccl_available()  # Windows has none.
+    dist.init_process_group("nccl" if has_nccl else "gloo")
     try:
         yield device
     finally:

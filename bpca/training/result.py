@@ -50,8 +50,8 @@ class Result:
     evaluation: Evaluation
 
 
-def write_result(path: Path, result: Result) -> None:
-    """Store a result as compact JSON."""
+def result_json(result: Result) -> bytes:
+    """A result as its file holds it."""
     evaluation = result.evaluation
     fields = {
         "format_version": FORMAT_VERSION,
@@ -62,7 +62,11 @@ def write_result(path: Path, result: Result) -> None:
         "pictures": evaluation.names,
         "tallies": evaluation.tallies.tolist(),
     }
-    write_atomically(path, json.dumps(fields, separators=(",", ":")).encode() + b"\n")
+    return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
+
+
+def write_result(path: Path, result: Result) -> None:
+    write_atomically(path, result_json(result))
 
 
 def read_result(path: Path) -> Result:

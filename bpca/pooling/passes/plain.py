@@ -28,7 +28,7 @@ class PlainPasses:
     def project(self, maps: Tensor, mean: Tensor, weights: Tensor) -> Tensor:
         """Wᵀ(x − mean) for (N, D, m) weights, as (N, m·C, H', W') maps."""
         columns = self._columns(maps, mean)
-        scores = product(weights.to(columns).mT.unsqueeze(1), columns)
+        scores = product(moved(weights, columns).mT.unsqueeze(1), columns)
         return like(scores.transpose(1, 2).flatten(1, 2).unflatten(2, self.grid(maps)), maps)
 
     def correlate(self, maps: Tensor, mean: Tensor, grad: Tensor) -> tuple[Tensor, Tensor]:
@@ -43,7 +43,7 @@ class PlainPasses:
     ) -> Tensor:
         """W g + mix (x − mean) + offset for each block, added into that block's place."""
         columns = self._columns(maps, mean)
-        weights, mix, offset = (part.to(columns).unsqueeze(1) for part in (weights, mix, offset))
+        weights, mix, offset = (moved(part, columns).unsqueeze(1) for part in (weights, mix, offset))
         blocks = product(weights, _by_channel(grad, columns)) + product(mix, columns) + offset
         batch, channels, height, width = maps.shape
         blocks = blocks.reshape(batch, channels * self.size**2, columns.shape[-1])
@@ -59,7 +59,7 @@ class PlainPasses:
         """x − origin as (N, C, D, H'·W')."""
         maps = maps.to(working_dtype(maps))
         columns = split_blocks(maps, self.size, self.stride).flatten(2, 3).mT
-        return columns - origin.to(maps).unsqueeze(1)
+        return columns - moved(origin, maps).unsqueeze(1)
 
     def grid(self, maps: Tensor) -> list[int]:
         return [(side - self.size) // self.stride + 1 for side in maps.shape[2:]]
@@ -73,6 +73,11 @@ def working_dtype(maps: Tensor) -> torch.dtype:
 def small(tensor: Tensor) -> Tensor:
     """In float64, which Apple's GPUs lack."""
     return (tensor.cpu() if tensor.is_mps else tensor).double()
+
+
+def moved(statistic: Tensor, to: Tensor) -> Tensor:
+    """In the dtype of `to`, and then on its device. In one step, MPS can give zero gradients."""
+    return statistic.to(to.dtype).to(to.device)
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
