@@ -5,14 +5,21 @@ from typing import Any
 
 import numpy as np
 
+_CHUNK = 2**20  # A large photo's mask would otherwise take sixteen bytes a pixel.
+
 
 def confusion_matrix(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
     """Pixel counts with the true class down the rows and the predicted class across.
 
     Pixels whose truth is past the last class are unlabelled, and are not counted.
     """
-    pairs = truth.astype(np.int64).ravel() * classes + predicted.ravel()
-    return np.bincount(pairs, minlength=classes**2)[: classes**2].reshape(classes, classes)
+    counts = np.zeros(classes**2, np.int64)
+    truth, predicted = truth.ravel(), predicted.ravel()
+    for start in range(0, truth.size, _CHUNK):
+        part = slice(start, start + _CHUNK)
+        pairs = truth[part].astype(np.int64) * classes + predicted[part]
+        counts += np.bincount(pairs, minlength=classes**2)[: classes**2]
+    return counts.reshape(classes, classes)
 
 
 def tally(confusion: np.ndarray) -> np.ndarray:

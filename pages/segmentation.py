@@ -4,9 +4,8 @@ import streamlit as st
 
 from bpca.analysis import segmentation
 from bpca.analysis.networks import SEGMENTATION
-from bpca.data.masks import load_mask
 from bpca.render.segmentation import score_table, segmentation_sheet
-from bpca.ui import controls, downloads, models, picker, sheet, shell, text
+from bpca.ui import controls, downloads, models, picker, sheet, shell, text, visitor
 from bpca.ui.uploads import upload
 
 shell.heading(
@@ -20,12 +19,15 @@ with controls.toolbar():
     entries = models.trained(SEGMENTATION)
 
 
+kept_as = f"mask-{chosen.key}"
+
+
 def take_mask(data: bytes, name: str) -> None:
-    mask = load_mask(data, len(entries[0].classes), name=name)
-    st.session_state.truth = {chosen.key: segmentation.with_truth(chosen, mask, name)}
+    visitor.keep(kept_as, segmentation.own_mask(chosen, data, name, entries))
 
 
-picture = st.session_state.get("truth", {}).get(chosen.key, chosen)
+own = visitor.kept(kept_as)
+picture = segmentation.with_truth(chosen, own) if own else chosen
 predictions = models.compute(
     entries,
     ("segmentation", picture, entries),
@@ -39,8 +41,17 @@ st.caption(f"Segmented on the {text.plain(predictions[0].device)} in {millisecon
 
 if scores := score_table(predictions):
     text.table(scores, "Each model's scores against the true mask")
+for note in segmentation.notes(predictions):
+    st.caption(text.plain(note))
+if own:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(text.plain(f"True mask: {own.file.name} (your upload)."), width="content")
+        st.button("Remove mask", icon=":material/close:", on_click=visitor.drop, args=[kept_as])
+elif picture.mask and picture.mask.model_labelled:
+    st.caption("This true mask is model-labelled.")
 with controls.toolbar("truth"):
-    values = ", ".join(f"{n} {name}" for n, name in enumerate(entries[0].classes[:6], start=1))
+    key = segmentation.trained_key(entries[0])
+    values = ", ".join(f"{value} {name}" for value, name in zip(key[:6], key.names, strict=False))
     upload(
         "mask",
         text.plain(f"Score against your own mask (a PNG of {values})"),
@@ -52,6 +63,6 @@ downloads.offer(
     drawn,
     opacity=opacity,
     rows=lambda: segmentation.figures(predictions),
-    arrays=lambda: {p.entry.name: p.mask(picture.image.size) + 1 for p in predictions},
+    arrays=lambda: {p.entry.name: p.values(picture.image.size) for p in predictions},
 )
 picker.credit(picture)

@@ -1,13 +1,15 @@
 """The picture that a page or a command works on."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
 from PIL import Image
 
-from bpca.data.images import to_tensor, within
+from bpca.data.images import quarter_turn, to_tensor, within
+from bpca.data.masks import TrueMask
+from bpca.files import readable
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -18,23 +20,32 @@ LARGEST_SIDE = 1024
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """An RGB picture, and its (H, W) true mask if it has one. `key` identifies both."""
+    """An RGB picture, and its true mask if it has one."""
 
     key: str
+    """Covers the name, credit and mask with the pixels: a cached result may hold any of them, and
+    must never bring one visitor's to another."""
     name: str
     """May be a user's text, such as a file's name."""
     image: Image.Image
-    mask: np.ndarray | None = None
+    mask: TrueMask | None = None
     credit: str = ""
+    original: Callable[[], Image.Image] | None = None
+    """Reads the picture at its own size, if `image` is a reduced copy of a file that stays."""
 
     @classmethod
     def of(
-        cls, image: Image.Image, name: str, mask: np.ndarray | None = None, credit: str = ""
+        cls,
+        image: Image.Image,
+        name: str,
+        mask: TrueMask | None = None,
+        credit: str = "",
+        original: Callable[[], Image.Image] | None = None,
     ) -> "Picture":
-        digest = hashlib.sha256(f"{image.size}".encode() + image.tobytes())
-        if mask is not None:
-            digest.update(f"{mask.shape}".encode() + mask.tobytes())
-        return cls(digest.hexdigest(), name, image, mask, credit)
+        name = readable(name)
+        about = (image.size, quarter_turn(image), name, credit, mask and mask.key, bool(original))
+        digest = hashlib.sha256(repr(about).encode() + image.tobytes())
+        return cls(digest.hexdigest(), name, image, mask, credit, original)
 
     @property
     def aspect(self) -> float:

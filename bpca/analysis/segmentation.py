@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -13,11 +13,18 @@ from bpca.analysis import networks
 from bpca.analysis.networks import SEGMENTATION, Entry, Network
 from bpca.analysis.picture import Picture
 from bpca.cache import cached
+from bpca.checkpoints import find_checkpoint, read_card
 from bpca.data.images import to_tensor
+from bpca.data.marks import UNLABELLED
+from bpca.data.mask_key import MaskKey
+from bpca.data.masks import TrueMask, fitted
 from bpca.devices import describe
 from bpca.errors import BpcaError
 from bpca.metrics import Scores, confusion_matrix
-from bpca.models.masks import most_likely
+from bpca.models.masks import most_likely, without
+
+_UPLOAD_SLACK = 0.02
+"""Only its shape shows that a mask which comes alone belongs to the picture."""
 
 
 def segmenter(entry: Entry, device: str = "auto") -> Network:
@@ -27,10 +34,29 @@ def segmenter(entry: Entry, device: str = "auto") -> Network:
     return networks.load(entry, device)
 
 
+@cached(count=64)
+def trained_key(entry: Entry) -> MaskKey:
+    """How the masks that trained a network marked its classes."""
+    card = read_card(find_checkpoint(entry.name))
+    return MaskKey.of_card(card.classes, card.data)
+
+
 @torch.inference_mode()
 def probabilities(network: Network, image: Image.Image) -> Tensor:
     """(K, S, S) class probabilities at the network's own size, on the CPU."""
     return network.predict(to_tensor(image, network.entry.size)[None].to(network.device))[0].cpu()
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """One network's answer against a true mask."""
+
+    scores: Scores
+    """At the mask's own size, as `bpca evaluate` takes them."""
+    truth: np.ndarray
+    """In the network's classes, at the size of the page's picture."""
+    lacking: tuple[int, ...]
+    """The classes that the mask's set never marks, and that the network is not scored on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,25 +66,49 @@ class Prediction:
     key: str
     entry: Entry
     probabilities: Tensor
-    scores: Scores | None
-    """Against the picture's true mask, at that mask's size."""
     seconds: float
     device: str
+    scoring: Scoring | None = None
+    unscored: str = ""
+    """Why the picture's true mask cannot score this network."""
 
-    def mask(self, size: tuple[int, int]) -> np.ndarray:
-        """Class indices at a (width, height)."""
-        return most_likely(self.probabilities, size[1], size[0])
+    @property
+    def scores(self) -> Scores | None:
+        return self.scoring.scores if self.scoring else None
+
+    def mask(self, size: tuple[int, int], lacking: tuple[int, ...] = ()) -> np.ndarray:
+        """Class indices at a (width, height), from among the classes that are not `lacking`."""
+        return most_likely(without(self.probabilities, lacking), size[1], size[0])
+
+    def values(self, size: tuple[int, int]) -> np.ndarray:
+        """The mask in the values of the network's training masks, as `bpca segment` writes it."""
+        return np.array(trained_key(self.entry).values, np.uint8)[self.mask(size)]
 
 
 @cached(megabytes=80)
 def predict(network: Network, picture: Picture) -> Prediction:
+    image = picture.original() if picture.original else picture.image
     start = time.perf_counter()
-    output = probabilities(network, picture.image)
-    seconds, truth, scores = time.perf_counter() - start, picture.mask, None
-    if truth is not None and truth.max() < len(output):
-        scores = Scores.of(confusion_matrix(truth, most_likely(output, *truth.shape), len(output)))
-    key = f"{network.key}/{picture.key}"
-    return Prediction(key, network.entry, output, scores, seconds, describe(network.device))
+    output = probabilities(network, image)
+    seconds, key = time.perf_counter() - start, f"{network.key}/{picture.key}"
+    prediction = Prediction(key, network.entry, output, seconds, describe(network.device))
+    if picture.mask is None:
+        return prediction
+    try:
+        return replace(prediction, scoring=_score(prediction, picture.mask, picture.image))
+    except BpcaError as error:
+        return replace(prediction, unscored=str(error))
+
+
+def _score(prediction: Prediction, mask: TrueMask, image: Image.Image) -> Scoring:
+    truth, key = mask.for_network(trained_key(prediction.entry))
+    truth = fitted(truth, image, mask.file.name)
+    if truth.min() == UNLABELLED:
+        raise BpcaError(f"{mask.file.name} holds only {UNLABELLED}, which means unlabelled.")
+    predicted = prediction.mask((truth.shape[1], truth.shape[0]), key.lacking)
+    scores = Scores.of(confusion_matrix(truth, predicted, len(key)))
+    small = Image.fromarray(truth).resize(image.size, Image.Resampling.NEAREST)
+    return Scoring(scores, np.asarray(small), key.lacking)
 
 
 def compare(
@@ -72,19 +122,36 @@ def compare(
     return predictions
 
 
-def with_truth(picture: Picture, mask: np.ndarray, name: str) -> Picture:
-    """The picture with a true mask from the file `name`, which must have the picture's shape."""
-    height, width = mask.shape
-    if abs(width / height / picture.aspect - 1) > 0.02:
-        raise BpcaError(
-            f"{name} is {width}×{height}, a different shape from the picture, so it cannot be "
-            "its mask. Choose the picture first, then the mask that was drawn on it."
-        )
-    if width > picture.image.width:
-        mask = np.asarray(
-            Image.fromarray(mask).resize(picture.image.size, Image.Resampling.NEAREST)
-        )
-    return Picture.of(picture.image, picture.name, mask, picture.credit)
+def own_mask(picture: Picture, data: bytes, name: str, entries: Sequence[Entry]) -> TrueMask:
+    """A user's mask file, which must have the picture's shape and suit one of the networks."""
+    mask, refusals = TrueMask.alone(data, name, picture.mask), []
+    fitted(mask.file.read().positions, picture.image, name, _UPLOAD_SLACK)
+    for entry in entries:
+        try:
+            mask.for_network(trained_key(entry))
+        except BpcaError as error:
+            refusals.append(error)
+        else:
+            return mask
+    raise refusals[0]
+
+
+def with_truth(picture: Picture, mask: TrueMask) -> Picture:
+    """The picture with a user's mask, in place of any that it came with."""
+    return Picture.of(picture.image, picture.name, mask, picture.credit, picture.original)
+
+
+def notes(predictions: Sequence[Prediction]) -> list[str]:
+    """Why networks have no scores, and which classes their scores leave out."""
+    reasons: dict[str, list[str]] = {}
+    for prediction in predictions:
+        if prediction.unscored:
+            reasons.setdefault(prediction.unscored, []).append(prediction.entry.label)
+    lacking = {p.entry.classes[k] for p in predictions if p.scoring for k in p.scoring.lacking}
+    return [f"Not scored: {', '.join(labels)}. {why}" for why, labels in reasons.items()] + [
+        f"The true mask has no {name}, so each pixel is scored as its likeliest other class."
+        for name in sorted(lacking)
+    ]
 
 
 def figures(predictions: Sequence[Prediction]) -> list[dict[str, object]]:

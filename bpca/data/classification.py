@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from bpca.data.datasets import NO_CLASS, Dataset, open_dataset
-from bpca.data.examples import Decoded, Example, Listing, decode, describe, refuse, squash
-from bpca.errors import BpcaError
+from bpca.data.examples import Decoded, Example, Listing, decode, describe, squash
+from bpca.errors import BpcaError, refuse
 
 
 def list_classes(folder: Path, trained: list[str] | None = None) -> Listing:

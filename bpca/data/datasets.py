@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -14,16 +14,20 @@ import numpy as np
 from PIL import Image
 
 from bpca.data.cifar import is_cifar, read_cifar
-from bpca.data.images import find_images, load_image
-from bpca.data.masks import load_mask
+from bpca.data.images import find_images, load_image, read_bytes
+from bpca.data.layouts import SPLITS, Layout, find_layout
+from bpca.data.mask_classes import Survey, find_key
+from bpca.data.mask_key import MaskKey
+from bpca.data.masks import MaskFile, TrueMask, fitted
+from bpca.data.surveys import survey
 from bpca.errors import BpcaError
+from bpca.files import readable
 
 NO_CLASS = "Unsorted"
 """The class that lists pictures with no label."""
 
 _TEST_SHARE = 0.2
-_SPLIT_FOLDERS = ("train", "training", "val", "valid", "validation", "test", "testing")
-_INNER_FOLDERS = ("oxford-iiit-pet", "food-101", "cifar-100-binary", "cifar-100-python")
+_INNER_FOLDERS = ("food-101", "cifar-100-binary", "cifar-100-python")
 
 
 class Entry(NamedTuple):
@@ -40,9 +44,36 @@ class Dataset:
     folder: Path
     entries: Mapping[str, Entry] = field(repr=False)
     read: Callable[[str], Image.Image] = field(repr=False)
-    masks: Mapping[str, Path] = field(default_factory=dict, repr=False)
-    model_labelled: frozenset[str] = field(default=frozenset(), repr=False)
-    """The items whose masks a model made."""
+    layout: Layout | None = field(default=None, repr=False)
+    """The files of a set that has masks."""
+
+    @cached_property
+    def masks(self) -> dict[str, MaskFile]:
+        """The items that have a mask."""
+        pairs = self.layout.pairs if self.layout else []
+        return {pair.item: pair.mask for pair in pairs if pair.mask}
+
+    @property
+    def model_labelled(self) -> frozenset[str]:
+        """The items whose masks a model made."""
+        return self.layout.model_labelled if self.layout else frozenset()
+
+    @cached_property
+    def _survey(self) -> Survey:
+        return survey(self.layout) if self.layout else Survey(())
+
+    @cached_property
+    def _sample(self) -> Survey:
+        return survey(self.layout, sampled=True) if self.layout else Survey(())
+
+    @cached_property
+    def _key(self) -> MaskKey:
+        return find_key(self._survey)
+
+    @property
+    def mask_classes(self) -> list[str]:
+        """The names of the classes that `mask` counts. Finding them reads every mask once."""
+        return list(self._key.names)
 
     @cached_property
     def _by_class(self) -> dict[str, list[str]]:
@@ -67,9 +98,19 @@ class Dataset:
         return self.read(self._known(item))
 
     def mask(self, item: str) -> np.ndarray | None:
-        """An item's (H, W) class indices, if the set has a mask for it."""
-        path = self.masks.get(self._known(item))
-        return None if path is None else load_mask(path)
+        """An item's (H, W) indices in `mask_classes`, as training reads them, if it has a mask."""
+        if (file := self.masks.get(self._known(item))) is None:
+            return None
+        return fitted(self._key.read(file.read()), self.picture(item), file.name)
+
+    def true_mask(self, item: str) -> TrueMask | None:
+        """An item's mask for scoring any network, without the wait for all of a large set."""
+        if (file := self.masks.get(self._known(item))) is None:
+            return None
+        file = replace(file, source=read_bytes(file.source, file.name))
+        files = dict.fromkeys([file.read().contents, *self._sample.files])
+        found = replace(self._sample, files=tuple(files))
+        return TrueMask(file, found, item in self.model_labelled)
 
     def labelled(self, split: Literal["train", "test"]) -> list[tuple[str, int]]:
         """A split's items, each with its index in `classes`.
@@ -102,7 +143,7 @@ class Dataset:
 
 
 def open_dataset(folder: str | os.PathLike[str]) -> Dataset:
-    """List a data set: Oxford-IIIT Pet, Food-101, CIFAR-100, class folders or a flat folder."""
+    """List a data set: pictures with masks, Food-101, CIFAR-100, class folders or a flat one."""
     given = os.path.expanduser(folder)  # noqa: PTH111  these two never raise on a mistyped name
     if not os.path.isdir(given):  # noqa: PTH112
         raise BpcaError(f"There is no folder {folder}.")
@@ -111,45 +152,37 @@ def open_dataset(folder: str | os.PathLike[str]) -> Dataset:
         dataset = _known_layout(root)
         for inner in _INNER_FOLDERS:  # torchvision keeps each set one level down
             dataset = dataset or _known_layout(root / inner)
+        if not dataset and (layout := find_layout(root)):
+            dataset = _with_masks(layout)
         dataset = dataset or _class_folders(root)
     except OSError as error:
-        raise BpcaError(f"Cannot read {error.filename}: {error.strerror}.") from error
+        raise BpcaError(
+            f"Cannot read {readable(error.filename or root)}: {error.strerror}."
+        ) from error
     if not dataset.entries:
         raise BpcaError(f"{folder} holds no pictures. Choose a folder with JPEG or PNG files.")
     return dataset
 
 
-def listed_names(listing: Path) -> list[str]:
-    """The first word of each line of a Pet list, such as `annotations/test.txt`, if it exists."""
-    text = listing.read_text(encoding="utf-8-sig", errors="replace") if listing.is_file() else ""
-    rows = (line.split() for line in text.splitlines())
-    return list(dict.fromkeys(row[0] for row in rows if row and not row[0].startswith("#")))
-
-
 def _known_layout(root: Path) -> Dataset | None:
     if is_cifar(root):
         return _cifar(root)
-    if (root / "images").is_dir():
-        for masks in (root / "annotations" / "trimaps", root / "masks"):
-            if masks.is_dir():
-                return _with_masks(root, masks)
-        if (root / "meta" / "train.json").is_file():
-            return _food(root)
+    if (root / "images").is_dir() and (root / "meta" / "train.json").is_file():
+        return _food(root)
     return None
 
 
-def _with_masks(root: Path, mask_folder: Path) -> Dataset:
-    """The Pet layout, where a file's name is its breed and a number."""
-    pictures, masks = _by_stem(root / "images"), _by_stem(mask_folder)
-    lists = root / "annotations"
-    splits = dict.fromkeys(listed_names(lists / "trainval.txt"), "train")
-    splits |= dict.fromkeys(listed_names(lists / "test.txt"), "test")
+def _with_masks(layout: Layout) -> Dataset:
+    """Grouped as Oxford-IIIT Pet is, where a file's name is its breed and a number, or by split."""
+    pictures = {pair.item: pair.picture for pair in layout.pairs}
+    held_out = "test" if any(pair.split == "test" for pair in layout.pairs) else "validation"
     entries = {}
-    for item in pictures:
-        breed = re.fullmatch(r"([^/]+)_\d+", item)
-        entries[item] = Entry(breed[1] if breed else NO_CLASS, splits.get(item, ""))
-    by_model = frozenset(listed_names(lists / "model_labelled.txt"))
-    return Dataset(root, entries, lambda item: load_image(pictures[item]), masks, by_model)
+    for pair in layout.pairs:
+        breed = re.fullmatch(r"([^/]+)_\d+", pair.item)
+        folder = pair.item.partition("/")[0] if "/" in pair.item else NO_CLASS
+        split = pair.split and ("test" if pair.split == held_out else "train")
+        entries[pair.item] = Entry(breed[1] if breed else folder, split)
+    return Dataset(layout.root, entries, lambda item: load_image(pictures[item]), layout)
 
 
 def _food(root: Path) -> Dataset:
@@ -181,7 +214,8 @@ def _cifar(root: Path) -> Dataset:
 
 def _class_folders(root: Path) -> Dataset:
     """`class/picture` or `split/class/picture`; other pictures have no class."""
-    paths = [path.parts[len(root.parts) :] for path in find_images(root)]
+    files = {readable(path.relative_to(root).as_posix()): path for path in find_images(root)}
+    paths = [item.split("/") for item in files]
     shared = 0  # an archive often unpacks into one folder that holds everything
     while paths and all(len(p) > shared + 2 and p[shared] == paths[0][shared] for p in paths):
         shared += 1
@@ -190,15 +224,11 @@ def _class_folders(root: Path) -> Dataset:
     entries = {}
     for path in paths:
         folders, split = path[shared:-1], ""
-        if folders and folders[0].lower() in _SPLIT_FOLDERS:
+        if folders and folders[0].lower() in SPLITS:
             split = "test" if folders[0].lower().startswith(held_out) else "train"
             folders = folders[1:]
         entries["/".join(path)] = Entry(folders[0] if folders else NO_CLASS, split)
-    return Dataset(root, entries, lambda item: load_image(root / item))
-
-
-def _by_stem(folder: Path) -> dict[str, Path]:
-    return {p.relative_to(folder).with_suffix("").as_posix(): p for p in find_images(folder)}
+    return Dataset(root, entries, lambda item: load_image(files[item]))
 
 
 def _natural(name: str) -> str:

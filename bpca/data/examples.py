@@ -1,12 +1,14 @@
 """Labelled pictures for training and scoring: their splits, and their pixels held in memory."""
 
 import hashlib
+import io
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import numpy as np
 import torch
@@ -14,7 +16,11 @@ from PIL import Image
 from torch import Tensor
 
 from bpca.data.download import DOWNLOADS
-from bpca.errors import BpcaError
+from bpca.data.legends import read_lines
+from bpca.data.mask_key import MaskKey
+from bpca.data.masks import MaskFile
+from bpca.errors import BpcaError, refuse
+from bpca.files import readable
 
 _CREDITS = {
     name: f"{entry.label}: {entry.credit}"
@@ -22,7 +28,6 @@ _CREDITS = {
     for name in (key, entry.folder)
     if entry.archives
 }
-_SHOWN = 20
 _MEMORY_BYTES = 2 << 30
 
 Item = TypeVar("Item")
@@ -35,7 +40,7 @@ class Example:
 
     name: str
     picture: Callable[[], Image.Image]
-    label: Path | int
+    label: MaskFile | int
 
 
 @dataclass(frozen=True)
@@ -45,8 +50,8 @@ class Listing:
     classes: list[str]
     splits: dict[str, list[Example]]
     about: dict[str, Any]
-    mask_values: list[int] = field(default_factory=list)
-    """Each class's value in the mask files."""
+    mask_values: MaskKey = field(default_factory=lambda: MaskKey((), ()))
+    """Each class's value in the mask files, and how to read them."""
     model_labelled: frozenset[str] = frozenset()
 
     def holding_out(self, split: str) -> "Listing":
@@ -85,7 +90,7 @@ class Listing:
             }
             for split, examples in self.splits.items()
         }
-        return self.about | counts | ({"mask_values": self.mask_values} if self.mask_values else {})
+        return self.about | counts | (self.mask_values.for_card() if self.mask_values else {})
 
 
 @dataclass(frozen=True)
@@ -105,24 +110,10 @@ class Decoded:
         return digest.hexdigest()
 
 
-def read_lines(path: Path) -> list[str]:
-    """A text file's lines, without blank ones and comments. A missing file has none."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
-    return [line for raw in text.splitlines() if (line := raw.strip()) and line[0] != "#"]
-
-
 def describe(root: Path) -> dict[str, Any]:
     """A set's name, its credit if the name is a known one, and its NOTES.txt."""
-    name, notes = root.resolve().name, " ".join(read_lines(root / "NOTES.txt"))
+    name, notes = readable(root.resolve().name), " ".join(read_lines(root / "NOTES.txt"))
     return {"name": name, "credit": _CREDITS.get(name, ""), "notes": notes}
-
-
-def refuse(problems: Sequence[str], advice: str) -> None:
-    """Name the problems, if there are any, all in one error."""
-    if problems:
-        more = [f"… and {len(problems) - _SHOWN} more."] if len(problems) > _SHOWN else []
-        count = "1 problem" if len(problems) == 1 else f"{len(problems)} problems"
-        raise BpcaError("\n".join([f"The data has {count}:", *problems[:_SHOWN], *more, advice]))
 
 
 def read_each(read: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[Value]:
@@ -153,16 +144,51 @@ def decode(
     read: Callable[[Example], tuple[np.ndarray, np.ndarray]], examples: Sequence[Example]
 ) -> Decoded:
     """Read every example once, so that no epoch waits for a file."""
-    arrays: list[np.ndarray] = []
-    for index, parts in enumerate(read_each(read, examples)):
-        arrays = arrays or [_allocate(len(examples), part) for part in parts]
-        arrays[0][index], arrays[1][index] = parts
-    return Decoded(*map(torch.from_numpy, arrays))
+    stacks: list[_Stack] = []
+    for parts in read_each(read, examples):
+        stacks = stacks or [_Stack(len(examples), part) for part in parts]
+        for stack, part in zip(stacks, parts, strict=True):
+            stack.add(part)
+    return Decoded(*(torch.from_numpy(stack.whole()) for stack in stacks))
 
 
-def _allocate(count: int, like: np.ndarray) -> np.ndarray:
-    """Room for `count` such arrays. A large set is backed by a temporary file."""
-    if count * like.nbytes <= _MEMORY_BYTES:
-        return np.empty((count, *like.shape), like.dtype)
-    with tempfile.TemporaryFile() as file:
-        return np.memmap(file, like.dtype, "w+", shape=(count, *like.shape))
+class _Stack:
+    """Arrays of one shape, in memory or, for a large set, in a temporary file.
+
+    The file is mapped only once it is written: filling a mapping on a full disk is a bus error.
+    """
+
+    def __init__(self, count: int, like: np.ndarray) -> None:
+        self._shape, self._dtype, self._bytes = (
+            (count, *like.shape),
+            like.dtype,
+            count * like.nbytes,
+        )
+        self._file: IO[bytes] = io.BytesIO()
+        if self._bytes > _MEMORY_BYTES:
+            with self._needing_room():
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115  `whole` closes it
+
+    def add(self, part: np.ndarray) -> None:
+        with self._needing_room():
+            self._file.write(part.tobytes())
+            self._file.flush()
+
+    def whole(self) -> np.ndarray:
+        if isinstance(self._file, io.BytesIO):
+            return np.frombuffer(self._file.getbuffer(), self._dtype).reshape(self._shape)
+        with self._file:
+            return np.memmap(self._file, self._dtype, "r+", shape=self._shape)
+
+    @contextmanager
+    def _needing_room(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            with suppress(OSError):  # Closing flushes again.
+                self._file.close()
+            raise BpcaError(
+                f"The decoded pictures need {self._bytes / 1e9:.1f} GB in the temporary folder "
+                f"{tempfile.tempdir or ''}: {error.strerror}. Free some room there, set TMPDIR to "
+                "a larger disk, or choose a smaller --size."
+            ) from error

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from bpca.errors import BpcaError
+from bpca.files import readable
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -35,6 +36,14 @@ _FORMATS = {
 IMAGE_SUFFIXES = tuple(suffix for suffixes in _FORMATS.values() for suffix in suffixes)
 
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+_JPEG_END = b"\xff\xd9"
+_TURN = "quarter_turn"
+_QUARTER_TURNS = {
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _TOO_MANY_PIXELS = f"the limit is {MAX_PIXELS // 10**6} megapixels. Save a smaller copy."
 
 # Pillow warns below our pixel limit, and about odd metadata that does no harm. These filters are
@@ -50,7 +59,7 @@ def load_image(source: Source, *, max_side: int | None = None, name: str = "") -
     `name` is what an error calls the file.
     """
     picture = open_upright(source, name or file_name(source), max_side)
-    profile = picture.info.get("icc_profile")
+    profile, turn = picture.info.get("icc_profile"), quarter_turn(picture)
     picture = _eight_bit(picture)
     if max_side:
         picture = within(picture, max_side)
@@ -58,8 +67,14 @@ def load_image(source: Source, *, max_side: int | None = None, name: str = "") -
     if picture.has_transparency_data:
         white = Image.new("RGB", flat.size, "white")
         flat = Image.composite(flat, white, picture.getchannel("A"))
-    flat.info = {}
+    flat.info = {} if turn is None else {_TURN: turn}
     return flat
+
+
+def quarter_turn(picture: Image.Image) -> Image.Transpose | None:
+    """How a loaded picture was set upright, if that swapped its width and height."""
+    turn = picture.info.get(_TURN)
+    return turn if isinstance(turn, Image.Transpose) else None
 
 
 def within(picture: Image.Image, side: int) -> Image.Image:
@@ -72,22 +87,17 @@ def within(picture: Image.Image, side: int) -> Image.Image:
 
 def file_name(source: Source) -> str:
     """What a message calls a file."""
-    return "The file" if isinstance(source, bytes) else Path(source).name or str(source)
+    return "The file" if isinstance(source, bytes) else readable(Path(source).name or Path(source))
 
 
 def open_upright(source: Source, name: str, max_side: int | None = None) -> Image.Image:
     """A file's first frame, decoded and upright, in its own mode. Failures become `BpcaError`."""
-    data = _read(source, name)
+    data = read_bytes(source, name)
     try:
-        picture = _open(data, name)
-        width, height = picture.size
-        if width * height > MAX_PIXELS:
-            raise BpcaError(f"{name} has {width}×{height} pixels; {_TOO_MANY_PIXELS}")
-        if max_side:
-            shrink = max(1, max(width, height) / max_side)
-            picture.draft(None, (max(1, int(width / shrink)), max(1, int(height / shrink))))
-        picture.load()
+        picture = _decode(data, name, max_side)
         with suppress(Exception):  # A viewer shows a picture whose EXIF block is broken.
+            turn = _QUARTER_TURNS.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+            picture.info[_TURN] = turn
             ImageOps.exif_transpose(picture, in_place=True)
     except BpcaError:
         raise
@@ -98,7 +108,9 @@ def open_upright(source: Source, name: str, max_side: int | None = None) -> Imag
     return picture
 
 
-def find_images(folder: str | os.PathLike[str]) -> list[Path]:
+def find_images(
+    folder: str | os.PathLike[str], suffixes: tuple[str, ...] = IMAGE_SUFFIXES
+) -> list[Path]:
     """Every picture file under a folder, sorted, leaving out hidden files and folders."""
     if not os.path.isdir(folder):  # noqa: PTH112  Path.is_dir raises on some impossible names
         raise BpcaError(f"There is no folder {folder}.")
@@ -113,13 +125,13 @@ def find_images(folder: str | os.PathLike[str]) -> list[Path]:
         if seen > MAX_FILES:
             raise BpcaError(f"{folder} holds over {MAX_FILES:,} files. Choose a folder inside it.")
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        found += [f"{parent}/{name}" for name in names if is_image_name(name)]
+        found += [f"{parent}/{name}" for name in names if is_image_name(name, suffixes)]
     return [Path(path) for path in sorted(found)]
 
 
-def is_image_name(name: str) -> bool:
+def is_image_name(name: str, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> bool:
     """Whether a file name is that of a picture, and not hidden (as macOS's `._*` files are)."""
-    return name.lower().endswith(IMAGE_SUFFIXES) and not name.startswith(".")
+    return name.lower().endswith(suffixes) and not name.startswith(".")
 
 
 def to_tensor(picture: Image.Image, size: int) -> "Tensor":
@@ -130,7 +142,8 @@ def to_tensor(picture: Image.Image, size: int) -> "Tensor":
     return torch.from_numpy(np.array(small)).permute(2, 0, 1).contiguous() / 255
 
 
-def _read(source: Source, name: str) -> bytes:
+def read_bytes(source: Source, name: str) -> bytes:
+    """A file's contents, unless it is empty or over the limit."""
     if isinstance(source, bytes):
         data = source
     else:
@@ -138,7 +151,7 @@ def _read(source: Source, name: str) -> bytes:
             with Path(source).open("rb") as file:
                 data = file.read(MAX_BYTES + 1)
         except OSError as error:
-            raise BpcaError(f"Cannot read {source}: {error.strerror}.") from error
+            raise BpcaError(f"Cannot read {readable(Path(source))}: {error.strerror}.") from error
     if len(data) > MAX_BYTES:
         raise BpcaError(
             f"{name} is over the limit of {MAX_BYTES // 10**6} MB. Save a smaller copy."
@@ -148,18 +161,38 @@ def _read(source: Source, name: str) -> bytes:
     return data
 
 
+def _decode(data: bytes, name: str, max_side: int | None) -> Image.Image:
+    def loaded(contents: bytes) -> Image.Image:
+        picture = _open(contents, name)
+        width, height = picture.size
+        if width * height > MAX_PIXELS:
+            raise BpcaError(f"{name} has {width}×{height} pixels; {_TOO_MANY_PIXELS}")
+        if max_side:
+            shrink = max(1, max(width, height) / max_side)
+            picture.draft(None, (max(1, int(width / shrink)), max(1, int(height / shrink))))
+        picture.load()
+        return picture
+
+    try:
+        return loaded(data)
+    except OSError:
+        if not data.startswith(b"\xff\xd8"):
+            raise
+        # A JPEG that lacks only its end marker gives the same pixels whatever comes before one.
+        body = data.removesuffix(_JPEG_END[:1])
+        first, second = (loaded(body + filler * 64 + _JPEG_END) for filler in (b"\0", b"\xa5"))
+        if first.tobytes() != second.tobytes():
+            raise
+        return first
+
+
 def _open(data: bytes, name: str) -> Image.Image:
     """Read the header only. The content decides the format, never the file's name."""
     with suppress(UnidentifiedImageError):
         return Image.open(io.BytesIO(data), formats=[f for f in _FORMATS if f != "HEIF"])
     if data[4:8] == b"ftyp" and data[8:12] in _HEIF_BRANDS:
-        try:
-            from pillow_heif import HeifImageFile
-        except ImportError:
-            raise BpcaError(
-                f"{name} is a HEIC photo, which needs the heic extra: run "
-                "pip install pillow-heif, or export the photo as JPEG."
-            ) from None
+        from pi_heif import HeifImageFile
+
         return HeifImageFile(io.BytesIO(data))
     raise BpcaError(
         f"{name} is not an image, or its header is damaged. "

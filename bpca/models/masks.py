@@ -26,3 +26,12 @@ def most_likely(probabilities: Tensor, height: int, width: int) -> np.ndarray:
             np.copyto(mask[top : top + rows], index, where=(plane > best).numpy())
             best = torch.maximum(best, plane)
     return mask
+
+
+def without(probabilities: Tensor, classes: tuple[int, ...]) -> Tensor:
+    """(K, h, w) probabilities, given that no pixel is of these classes."""
+    if not classes:
+        return probabilities
+    rest = probabilities.clamp(min=1e-12)
+    rest[list(classes)] = 0
+    return rest / rest.sum(dim=0)

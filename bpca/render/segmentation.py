@@ -8,13 +8,15 @@ from PIL import Image
 from plotly import colors
 
 from bpca.analysis.picture import Picture
-from bpca.analysis.segmentation import Prediction
+from bpca.analysis.segmentation import Prediction, Scoring
 from bpca.cache import cached
+from bpca.data.marks import UNLABELLED
 from bpca.pooling import POOLINGS
 from bpca.render.colours import Swatches
 from bpca.render.sheet import Panel, Row, Sheet, flatten
 
 _PET = {"pet": "#00B8D9", "background": "#1B1B3A", "border": "#FFD400"}
+_UNLABELLED_COLOUR = "#FFFFFF"
 _MARK_AND_GREYS = bytes.fromhex("D81B60") + bytes(np.arange(1, 256, dtype="u1").repeat(3))
 
 
@@ -95,19 +97,33 @@ class _Panels:
         lead = Panel(self.photo, "Picture", "The chosen picture")
         return Row(panels, "Overlay", lead=lead, legends=self.legends)
 
-    def plain(self, truth: np.ndarray | None) -> Row:
+    def _truth(self, scoring: Scoring) -> np.ndarray:
+        shown = Image.fromarray(scoring.truth).resize(self.photo.size, Image.Resampling.NEAREST)
+        return np.asarray(shown)
+
+    def _true_mask(self) -> Panel | None:
+        """In the classes of the first network that it can score."""
+        for prediction, key in zip(self.predictions, self.keys, strict=True):
+            if prediction.scoring:
+                truth = np.minimum(self._truth(prediction.scoring), len(key.names))
+                key = Swatches([*key.names, "unlabelled"], [*key.colours, _UNLABELLED_COLOUR])
+                caption = "white is unlabelled" if truth.max() == len(key.names) - 1 else ""
+                return Panel(key.paint(truth), "True mask", "The true mask", caption=caption)
+        return None
+
+    def _errors(self, prediction: Prediction, scoring: Scoring) -> np.ndarray:
+        truth = self._truth(scoring)
+        return (prediction.mask(self.photo.size, scoring.lacking) != truth) & (truth != UNLABELLED)
+
+    def plain(self) -> Row:
         captions = [
             f"{np.mean(mask == 0):.0%} {p.entry.classes[0]}"
             for p, mask in zip(self.predictions, self.masks, strict=True)
         ]
-        lead = (
-            None
-            if truth is None
-            else Panel(self.keys[0].paint(truth), "True mask", "The true mask")
-        )
-        return Row(self.each("the predicted mask", self.painted, captions), "Prediction", lead=lead)
+        panels = self.each("the predicted mask", self.painted, captions)
+        return Row(panels, "Prediction", lead=self._true_mask())
 
-    def differences(self, truth: np.ndarray | None) -> list[Row]:
+    def differences(self) -> list[Row]:
         comparable = len(self.masks) > 1 and len(self.legends) == 1
         stack, lead = np.stack(self.masks), None
         if comparable:
@@ -119,12 +135,9 @@ class _Panels:
                 "Where the models disagree",
                 caption=caption,
             )
-        if truth is not None:
-            label, note, wrong = (
-                "Errors",
-                "where a model differs from the true mask",
-                stack != truth,
-            )
+        if all(prediction.scoring for prediction in self.predictions):
+            label, note = "Errors", "where a model differs from the true mask"
+            wrong = np.stack([self._errors(p, p.scoring) for p in self.predictions if p.scoring])
             shares = [1 - p.scores.accuracy for p in self.predictions if p.scores]
         elif comparable:
             label, note = "Disagreement", "where no other model gives the same answer"
@@ -140,12 +153,8 @@ class _Panels:
 @cached(megabytes=60)
 def segmentation_sheet(picture: Picture, predictions: Sequence[Prediction]) -> Sheet:
     """The overlays, the bare masks, the errors and where the models disagree."""
-    panels, truth = _Panels(picture, predictions), None
-    if picture.mask is not None and all(prediction.scores for prediction in predictions):
-        truth = np.asarray(
-            Image.fromarray(picture.mask).resize(panels.photo.size, Image.Resampling.NEAREST)
-        )
-    rows = [panels.overlays(), panels.plain(truth), *panels.differences(truth)]
+    panels = _Panels(picture, predictions)
+    rows = [panels.overlays(), panels.plain(), *panels.differences()]
     return Sheet("Segmentation, with each pooling", rows, picture.aspect)
 
 

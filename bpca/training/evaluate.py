@@ -16,11 +16,12 @@ from bpca.checkpoints import Checkpoint
 from bpca.data import classification, segmentation
 from bpca.data.examples import Example
 from bpca.data.images import to_tensor
-from bpca.data.mask_classes import UNLABELLED
+from bpca.data.marks import UNLABELLED
+from bpca.data.mask_key import MaskKey
 from bpca.errors import BpcaError
 from bpca.metrics import confusion_matrix, tally
 from bpca.models.inference import for_inference
-from bpca.models.masks import most_likely
+from bpca.models.masks import most_likely, without
 from bpca.training.result import Evaluation, Result
 
 BATCH = 8
@@ -78,13 +79,15 @@ def _predict(
 def score_segmenter(
     checkpoint: Checkpoint,
     examples: list[Example],
-    mask_values: list[int],
+    key: MaskKey,
     device: torch.device,
     track: Track = iter,
 ) -> Evaluation:
-    """Score a segmenter on pictures whose masks store class k as `mask_values[k]`."""
-    pairs = (segmentation.read_pair(example, mask_values) for example in track(examples))
-    return score_masks([e.name for e in examples], _predict(checkpoint, pairs, device))
+    """Score a segmenter on pictures whose masks `key` reads, in the classes that those mark."""
+    pairs = (segmentation.read_pair(example, key) for example in track(examples))
+    outputs = _predict(checkpoint, pairs, device)
+    scored = ((without(output, key.lacking), mask) for output, mask in outputs)
+    return score_masks([example.name for example in examples], scored)
 
 
 def evaluate(
@@ -99,13 +102,7 @@ def evaluate(
     if card.task == "classification":
         listing = classification.list_classes(data, card.classes)
     else:
-        values = card.data.get("mask_values", list(range(1, len(card.classes) + 1)))
-        listing = segmentation.list_masks(data, (card.classes, values))
-    if len(listing.classes) != len(card.classes):
-        raise BpcaError(
-            f"{checkpoint.name} knows {len(card.classes)} classes, "
-            f"and {data} has {len(listing.classes)}."
-        )
+        listing = segmentation.list_masks(data, MaskKey.of_card(card.classes, card.data))
     split = split or ("test" if "test" in listing.splits else "all")
     examples = listing.split(split)
     if card.task == "classification":

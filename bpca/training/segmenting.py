@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from bpca.checkpoints import Card, load_checkpoint
 from bpca.data.examples import Listing
-from bpca.data.mask_classes import UNLABELLED
+from bpca.data.marks import UNLABELLED
 from bpca.data.segmentation import decode_pairs
 from bpca.devices import memory_format, mixed_precision
 from bpca.models import VGGUNet

@@ -1,5 +1,6 @@
 """Choosing a picture from a data set or a folder. Such a picture is named `set:item`."""
 
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -10,6 +11,7 @@ from bpca.data.datasets import Dataset, open_dataset
 from bpca.data.download import DOWNLOADS, is_downloaded, location
 from bpca.data.images import within
 from bpca.errors import BpcaError
+from bpca.files import readable
 from bpca.ui import fetch, settings, state, text, visitor
 from bpca.ui.gallery import gallery, thumbnail
 
@@ -21,7 +23,7 @@ _ANY_FOLDER = "/"
 def set_name(folder: Path) -> str:
     """What a folder is called in links: a known set's name, or else the folder's own."""
     known = (name for name, entry in _KNOWN.items() if entry.folder == folder.name)
-    return next(known, folder.name.replace(":", "-"))
+    return next(known, readable(folder.name).replace(":", "-"))
 
 
 def _typed() -> dict[str, Path]:
@@ -46,9 +48,14 @@ def _open(folder: Path) -> Dataset:
 
 @cached(megabytes=100)
 def _picture(dataset: Dataset, item: str, credit: str) -> Picture:
-    image = within(dataset.picture(item), LARGEST_SIDE)
-    notes = [credit, "this mask is model-labelled" if item in dataset.model_labelled else ""]
-    return Picture.of(image, item, dataset.mask(item), "; ".join(filter(None, notes)))
+    whole = dataset.picture(item)
+    image = within(whole, LARGEST_SIDE)
+    original = None if image is whole else partial(dataset.picture, item)
+    try:
+        mask = dataset.true_mask(item)
+    except BpcaError as error:  # Most pages need no mask.
+        mask, credit = None, "; ".join(filter(None, [credit, f"no mask: {str(error).rstrip('.')}"]))
+    return Picture.of(image, item, mask, credit, original)
 
 
 def picture(reference: str) -> Picture:

@@ -1,4 +1,6 @@
+import os
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -48,6 +50,32 @@ def test_an_input_is_never_overwritten(bpca, photo, tmp_path):
         status, _, err = bpca("segment", *inputs, "--out", tmp_path)
         assert status == 1 and "another --out" in err
         assert own.read_bytes() == photo.read_bytes()
+
+
+@pytest.mark.parametrize("name", ["photo_mask.png", "photo.png", "train/PHOTO_seg.png"])
+def test_true_masks_are_neither_replaced_nor_mixed_with(bpca, photo, tmp_path, name):
+    images, masks = tmp_path / "gt/images", tmp_path / "gt/masks"
+    for folder in (images, (masks / name).parent):
+        folder.mkdir(parents=True)
+    shutil.copy(photo, images / "a.jpg")
+    shutil.copy(photo, images / "photo.jpg")
+    (masks / name).write_bytes(b"the true mask")
+    status, _, err = bpca("segment", images, "--out", masks)
+    assert status == 1 and "--overwrite" in err
+    assert [path for path in masks.rglob("*") if path.is_file()] == [masks / name]
+    assert (masks / name).read_bytes() == b"the true mask"
+    assert bpca("segment", images, "--out", masks, "--overwrite")[0] == 0
+    assert Image.open(masks / "photo_mask.png").size == (300, 200)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names.")
+def test_a_name_that_is_not_utf8_is_segmented(bpca, photo, tmp_path):
+    (tmp_path / "in").mkdir()
+    for suffix in ("jpg", "png"):
+        shutil.copy(photo, tmp_path / "in" / os.fsdecode(b"caf\xe9." + suffix.encode()))
+    status, out, _ = bpca("segment", tmp_path / "in", "--out", tmp_path / "out")
+    assert status == 0 and "caf\\xe9-2_mask.png" in out
+    assert (tmp_path / "out" / os.fsdecode(b"caf\xe9_mask.png")).exists()
 
 
 @pytest.mark.parametrize(

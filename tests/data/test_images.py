@@ -1,5 +1,5 @@
+import base64
 import io
-import sys
 from contextlib import suppress
 
 import numpy as np
@@ -109,13 +109,25 @@ def test_the_content_decides_the_format(tmp_path):
     np.testing.assert_array_equal(pixels(path), PHOTO)
 
 
-def test_heic_opens_with_its_extra_and_names_it_without(monkeypatch):
-    buffer = io.BytesIO()
-    pytest.importorskip("pillow_heif").from_pillow(Image.new("RGB", (64, 64), "red")).save(buffer)
-    np.testing.assert_allclose(pixels(buffer.getvalue())[9, 9], [255, 0, 0], atol=4)
-    monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    with pytest.raises(BpcaError, match="heic extra"):
-        load_image(buffer.getvalue())
+RED_HEIC = base64.b64decode(
+    "AAAAHGZ0eXBoZWljAAAAAG1pZjFoZWljbWlhZgAAAVZtZXRhAAAAAAAAACFoZGxyAAAAAAAAAABwaWN0AAAAAAAAAAAA"
+    "AAAAAAAAACJpbG9jAAAAAERAAAEAAQAAAAABegABAAAAAAAAAB0AAAAjaWluZgAAAAAAAQAAABVpbmZlAgAAAAABAABo"
+    "dmMxAAAAAA5waXRtAAAAAAABAAAA1mlwcnAAAAC3aXBjbwAAAHhodmNDAQNwAAAAkAAAAAAAHvAA/P34+AAADwNgAAEA"
+    "GEABDAH//wNwAAADAJAAAAMAAAMAHroCQGEAAQArQgEBA3AAAAMAkAAAAwAAAwAeoCCBBZbqSSmubgIaDAgAAAMAyAAA"
+    "AwAIQGIAAQAHRAHBcrAiQAAAABNjb2xybmNseAABAA0ABoAAAAAUaXNwZQAAAAAAAABAAAAAQAAAABBwaXhpAAAAAAMI"
+    "CAgAAAAXaXBtYQAAAAAAAAABAAEEgQIDBAAAACVtZGF0AAAAGSgBrxOA5qhw0//+JpR//Trnh+nl0tJ5v3w="
+)
+
+
+def test_heic_opens():
+    np.testing.assert_allclose(pixels(RED_HEIC)[9, 9], [255, 0, 0], atol=4)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("lost", [1, 2])
+def test_a_jpeg_that_lacks_only_its_end_marker_opens_whole(progressive, lost):
+    data = saved(PHOTO, "JPEG", progressive=progressive)
+    np.testing.assert_array_equal(pixels(data[:-lost]), pixels(data))
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,11 @@ THREE_CLASSES = {
 }
 TWO_CLASSES = {
     "8 bits": lambda: saved(WHITE),
+    "0 and 1": lambda: saved(OBJECT.astype(np.uint8)),
+    "one colour": lambda: saved(np.dstack([WHITE // 2, WHITE * 0, WHITE * 0])),
+    "black paint": lambda: saved(np.dstack([WHITE * 0] * 3 + [WHITE])),
+    "clear white ground": lambda: saved(np.dstack([WHITE | 255] * 3 + [WHITE])),
+    "blank palette": lambda: saved(with_palette(OBJECT.astype(np.uint8), [[0] * 3] * 2)),
     "1 bit": lambda: saved(OBJECT),
     "16 bits": lambda: saved(WHITE.astype(np.uint16) * 257),
     "JPEG": lambda: saved(Image.fromarray(WHITE).convert("RGB"), "JPEG"),
@@ -69,14 +74,12 @@ def recoded(*values):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (saved(recoded(1, 0, 1)), "values 0, 1, so"),
         (saved(recoded(1, 0, 2)), "values 0, 1, 2, so"),
-        (saved(recoded(0, 0, 0)), "value 0, so"),
         (saved(recoded(255, 0, 128)), "values 0, 128, 255, so"),
-        (saved(recoded(1, 0, 255)), "values 0, 1, 255, so"),
         (saved(recoded(255, 0, 128), "JPEG"), "is a JPEG"),
         (saved(ON_DISK, "JPEG"), "is a JPEG"),
-        (saved(np.dstack([WHITE, WHITE, 255 - WHITE])), "colour picture"),
+        (saved(np.dstack([WHITE, WHITE, 255 - WHITE])), "classes are unclear"),
+        (saved(np.random.default_rng(0).integers(256, size=(40, 40, 3), dtype="u1")), "a photo"),
         (saved((RADIUS / 200).astype(np.float32), "TIFF"), "not all class numbers"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -84,6 +87,20 @@ def recoded(*values):
 def test_an_unclear_mask_is_refused_with_its_values_and_the_fix(data, cause):
     with pytest.raises(BpcaError, match=rf"^mine\.png .*{cause}.*PNG"):
         load_mask(data, name="mine.png")
+
+
+def test_a_black_mask_is_all_background_and_a_white_one_all_pet():
+    assert (load_mask(saved(recoded(0, 0, 0))) == 1).all()
+    assert (load_mask(saved(recoded(255, 255, 255))) == 0).all()
+
+
+def test_255_beside_0_and_1_is_unlabelled():
+    np.testing.assert_array_equal(load_mask(saved(recoded(1, 0, 255))), recoded(0, 1, 255))
+
+
+@pytest.mark.parametrize("values", [(1, 0, 250), (64, 0, 255)])
+def test_classes_near_black_or_white_are_not_taken_for_blur(values):
+    np.testing.assert_array_equal(mask_values(saved(recoded(*values))), recoded(*values))
 
 
 def test_raw_values_keep_their_base():

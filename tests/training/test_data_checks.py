@@ -1,3 +1,6 @@
+import errno
+import io
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -5,6 +8,7 @@ from PIL import Image
 from bpca import BpcaError
 from bpca.data import examples
 from bpca.data.classification import decode_classes, list_classes
+from bpca.data.mask_key import PET
 from bpca.data.segmentation import checked, decode_pairs, list_masks, read_pair
 
 
@@ -64,7 +68,10 @@ def test_every_unusable_file_is_named_at_once_in_any_split(pets):
 
 def test_a_listed_file_that_is_missing_is_named(pets):
     (pets / "annotations/trimaps/Cat_7.png").unlink()
-    with pytest.raises(BpcaError, match=r"Cat_7\.png is missing"):
+    with pytest.raises(BpcaError, match=r"Cat_7\.jpg has no mask"):
+        list_masks(pets)
+    (pets / "images/Cat_7.jpg").unlink()
+    with pytest.raises(BpcaError, match=r"trainval\.txt lists Cat_7, whose picture is missing"):
         list_masks(pets)
 
 
@@ -100,9 +107,10 @@ def test_own_masks_may_number_their_classes_in_the_usual_ways(
     if text:
         (folder / "classes.txt").write_bytes(text.encode())
     listing = list_masks(folder)
-    assert (listing.classes, listing.mask_values) == (classes, values)
+    assert (listing.classes, list(listing.mask_values)) == (classes, values)
     example = listing.splits["train"][0]
-    on_disk, mask = np.array(Image.open(example.label)), read_pair(example, values)[1]
+    on_disk = np.array(Image.open(example.label.source))
+    mask = read_pair(example, listing.mask_values)[1]
     assert mask.ravel().tolist() == [values.index(v) if v in values else 255 for v in on_disk.flat]
 
 
@@ -134,9 +142,20 @@ def test_own_splits_are_kept(own_masks, tmp_path):
 
 def test_a_large_set_is_decoded_into_a_file_with_the_same_contents(pets, monkeypatch):
     listing = list_masks(pets)
-    in_memory = decode_pairs(listing.splits["train"], [1, 2, 3], 32, 32)
+    in_memory = decode_pairs(listing.splits["train"], PET, 32, 32)
     monkeypatch.setattr(examples, "_MEMORY_BYTES", 0)
-    assert decode_pairs(listing.splits["train"], [1, 2, 3], 32, 32).digest() == in_memory.digest()
+    assert decode_pairs(listing.splits["train"], PET, 32, 32).digest() == in_memory.digest()
+
+
+def test_a_full_temporary_folder_gives_a_message(pets, monkeypatch):
+    class Full(io.RawIOBase):
+        def write(self, data):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(examples, "_MEMORY_BYTES", 0)
+    monkeypatch.setattr(examples.tempfile, "TemporaryFile", Full)
+    with pytest.raises(BpcaError, match=r"temporary folder.*No space left.*TMPDIR"):
+        decode_pairs(list_masks(pets).splits["train"], PET, 32, 32)
 
 
 def test_class_folders_take_a_trained_models_numbering(class_folders):
