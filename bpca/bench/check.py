@@ -7,7 +7,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from bpca.bench.costs import LAYOUTS, Setting, layer_costs
+from bpca.bench.costs import Setting, layer_costs, layouts
 from bpca.pooling import create_pool, find_pooling
 
 _SHAPES = [(2, 8, 16, 16), (1, 3, 7, 10), (3, 1, 2, 2)]
@@ -116,7 +116,8 @@ def _input(layer: nn.Module, random: Callable[..., Tensor]) -> str:
 
 
 def _speed(name: str, device: torch.device) -> str:
-    costs = [layer_costs([name], _SPEED_SHAPE, layout, Setting(device))[-1] for layout in LAYOUTS]
+    setting = Setting(device)
+    costs = [layer_costs([name], _SPEED_SHAPE, layout, setting)[-1] for layout in layouts(device)]
     ratios = " and ".join(f"{cost.time_ratio:.2f}× ({cost.layout})" for cost in costs)
     return f"Forward and backward take {ratios} max pooling's time."
 

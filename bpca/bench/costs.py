@@ -24,6 +24,11 @@ MOST_VALUES = 2**28
 GROWTH = 10
 
 
+def layouts(device: torch.device) -> list[str]:
+    """The `LAYOUTS` in which the device computes rightly."""
+    return list(LAYOUTS) if memory_format(device) == torch.channels_last else ["contiguous"]
+
+
 @dataclass(frozen=True)
 class Setting:
     """Where and how to measure."""

@@ -74,7 +74,10 @@ def bench(
     runs: list[Any] = [partial(costs.network_costs, names, size) for size in shapes]
     if suite != "unet":
         measure = costs.layer_costs if suite == "layers" else costs.growths
-        runs = [partial(measure, names, *case) for case in product(shapes, costs.LAYOUTS)]
+        runs = [
+            partial(measure, names, *case)
+            for case in product(shapes, costs.layouts(setting.device))
+        ]
     with progress_bar() as bar:
         tracked = bar.track(runs, description="Measuring")
         rows = [asdict(row) for run in tracked for row in run(setting)]
