@@ -21,9 +21,12 @@ def go(name: str, lesson: Lesson, number: int) -> None:
     step = lesson.steps[number - 1]
     # A link pasted from Share may carry its author's class code or place in another lesson.
     own = {k: text for k, text in step.settings.items() if k == "picture" or k not in state.SHARED}
+    _turn_to(step.page, own | {"lesson": name, "step": str(number)})
+
+
+def _turn_to(page: str, query: dict[str, str]) -> None:
     kept = {k: text for k, text in state.last_query().items() if k in ("present", "code")}
-    query = own | kept | {"lesson": name, "step": str(number)}
-    st.switch_page(routes.page(step.page), query_params=query)
+    st.switch_page(routes.page(page), query_params=query | kept)
 
 
 def _leave() -> None:
@@ -101,5 +104,5 @@ def _onwards(name: str, lesson: Lesson, number: int) -> None:
     is_last = number == len(lesson.steps)
     if st.button("Finish" if is_last else "Next", type="primary", size="small", key="lesson-next"):
         if is_last:
-            st.switch_page(routes.page(_LESSONS_PAGE))
+            _turn_to(_LESSONS_PAGE, {})
         go(name, lesson, number + 1)

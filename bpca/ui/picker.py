@@ -1,5 +1,6 @@
 """The one picture picker. Its choice goes with the user from page to page."""
 
+import secrets
 from functools import cache
 
 import streamlit as st
@@ -7,11 +8,14 @@ import streamlit as st
 from bpca.analysis.picture import LARGEST_SIDE, Picture
 from bpca.data.images import load_image
 from bpca.data.samples import DEFAULT_SAMPLE, SAMPLES, load_sample
-from bpca.ui import sets, state, text
+from bpca.ui import sets, state, text, visitor
 from bpca.ui.gallery import gallery, thumbnail
 from bpca.ui.uploads import upload
 
 UPLOAD = "upload"
+"""An upload is `upload-<tag>` in the URL, so each tab keeps its own. With no tag, the latest."""
+
+_MOST_UPLOADS = 3
 
 
 @cache
@@ -24,18 +28,34 @@ def sample_thumbnails() -> list[dict[str, str]]:
     return [thumbnail(name, entry.label, sample(name).image) for name, entry in SAMPLES.items()]
 
 
+def _uploads() -> dict[str, tuple[Picture, dict[str, str]]]:
+    """This browser's pictures with their thumbnails, by name in the URL, the latest first."""
+    return visitor.kept("pictures") or {}
+
+
+def _is_upload(reference: str) -> bool:
+    return ":" not in reference and reference.partition("-")[0] == UPLOAD
+
+
 def _take(data: bytes, name: str) -> None:
     picture = Picture.of(load_image(data, max_side=LARGEST_SIDE, name=name), name)
-    st.session_state.upload = picture, thumbnail(UPLOAD, name, picture.image)
-    state.write(picture=UPLOAD)
+    others = {r: u for r, u in _uploads().items() if (u[0].key, u[0].name) != (picture.key, name)}
+    reference = next(iter(_uploads().keys() - others.keys()), f"{UPLOAD}-{secrets.token_hex(3)}")
+    latest = reference, (picture, thumbnail(reference, name, picture.image))
+    visitor.keep("pictures", dict([latest, *others.items()][:_MOST_UPLOADS]))
+    state.write(picture=reference)
 
 
 def _resolve(reference: str) -> tuple[str, Picture]:
-    if reference == UPLOAD and UPLOAD in st.session_state:
-        return reference, st.session_state.upload[0]
-    if reference == UPLOAD:
-        state.write(picture=None)
-        state.notify("This link was made with an uploaded picture, which links never hold.")
+    if _is_upload(reference):
+        for name, (picture, _) in _uploads().items():
+            if reference in (name, UPLOAD):
+                return name, picture
+        state.forget("picture")
+        state.notify(
+            "This link was made with an uploaded picture, which links never hold. If it was "
+            "yours, the server no longer has it: upload it again."
+        )
         reference = DEFAULT_SAMPLE
     return reference, sample(reference) if reference in SAMPLES else sets.picture(reference)
 
@@ -48,10 +68,8 @@ def current() -> tuple[str, Picture]:
 def pick() -> Picture:
     """Show the picker, and return the chosen picture."""
     reference, picture = current()
-    items = sample_thumbnails()
-    if UPLOAD in st.session_state:
-        items = [st.session_state.upload[1], *items]
-    if reference != UPLOAD and reference not in SAMPLES:
+    items = [*(item for _, item in _uploads().values()), *sample_thumbnails()]
+    if not _is_upload(reference) and reference not in SAMPLES:
         items = [thumbnail(reference, picture.name, picture.image), *items]
     with st.container(key="controls-picker", horizontal=True, vertical_alignment="center"):
         upload("picture", "Upload a picture", _take)
@@ -60,7 +78,7 @@ def pick() -> Picture:
         with st.container(key="strip"):
             chosen = gallery(items, "samples", reference)
     if chosen and chosen != reference:
-        state.write(picture=chosen)
+        state.write(picture=None if chosen == DEFAULT_SAMPLE else chosen)
         state.rerun()
     if st.session_state.get("browsing"):
         sets.browse()
@@ -70,5 +88,5 @@ def pick() -> Picture:
 def credit(picture: Picture) -> None:
     """Say whose picture it is, at the foot of a page."""
     own = "your upload, which stays in this server's memory and is never in a link"
-    about = own if current()[0] == UPLOAD else picture.credit
+    about = own if _is_upload(current()[0]) else picture.credit
     st.caption(text.plain(f"Picture: {picture.name}" + (f" ({about})." if about else ".")))

@@ -12,8 +12,9 @@ from starlette.middleware import Middleware
 from bpca.data.images import MAX_BYTES
 from bpca.ui import settings
 from bpca.ui.gate import Gate
+from bpca.ui.scripts import Scripts
 
-MIDDLEWARE = [Middleware(Gate)]
+MIDDLEWARE = [Middleware(Gate), Middleware(Scripts)]
 
 
 def _warm_up() -> None:

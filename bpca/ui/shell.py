@@ -38,16 +38,18 @@ def main() -> None:
     notices = st.container(key="notices")
     with st.container(key="guide"):
         guide.banner(st.session_state.page)
+    complete = False
     with jobs.page_run():
         try:
             page.run()
+            complete = not st.session_state.waiting
         except BpcaError as error:
             text.error(error)
         except _Finished:
             pass
     for notice in state.notices():
         notices.warning(text.plain(notice), icon=":material/info:")
-    state.end()
+    state.end(complete=complete)
 
 
 class _Finished(Exception):

@@ -7,27 +7,33 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from bpca.errors import BpcaError
 from bpca.ui import state
+from bpca.ui.text import plain
 
 
 def upload(
     name: str, label: str, take: Callable[[bytes, str], None], *, titled: bool = False
 ) -> None:
-    """Call `take(bytes, file name)` before the next run. Its `BpcaError` becomes a notice."""
+    """Call `take(bytes, file name)` before the next run. Its `BpcaError` shows by the button."""
     counter = f"uploads-{name}"
     key = f"upload-{name}-{st.session_state.setdefault(counter, 0)}"
 
     def received() -> None:
         if (file := st.session_state[key]) is None:
             return
-        st.session_state[counter] += 1  # A new key empties the widget for the next file.
+        # A new key empties the widget for the next file, and tells `uploads.js` that this one came.
+        st.session_state[counter] += 1
         if context := get_script_run_ctx():
             context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[attr-defined]
         state.write()
         try:
             take(file.getvalue(), file.name)
         except BpcaError as error:
-            state.notify(str(error))
+            state.notify(f"{error} The page is as it was.", beside=counter)
 
-    st.file_uploader(
+    if st.file_uploader(
         label, key=key, on_change=received, label_visibility="visible" if titled else "collapsed"
-    )
+    ):
+        received()  # The session expired while the user chose, and a new one runs no callbacks.
+        state.rerun()
+    for refusal in state.notices(beside=counter):
+        st.container(key=f"refusal-{name}").warning(plain(refusal), icon=":material/error:")

@@ -40,11 +40,12 @@ def browser():
 def visit(browser, request):
     """`visit("segmentation?picture=dog", size="phone")` opens a page as a new visitor.
 
+    `before` is a script that runs before the page's own, to stand in for another browser.
     The test fails if the page throws in the browser, or asks any other host for anything.
     """
     contexts, faults = [], []
 
-    def open_(path="", size="laptop", theme="light", address=None):
+    def open_(path="", size="laptop", theme="light", address=None, before=None):
         address = address or request.getfixturevalue("server")
         width, height = SIZES[size]
         context = browser.new_context(
@@ -58,6 +59,8 @@ def visit(browser, request):
         page.on("pageerror", lambda error: faults.append(str(error)))
         own = (address, "data:", "blob:")
         page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+        if before:
+            page.add_init_script(before)
         page.goto(f"{address}/{path}")
         return page
 

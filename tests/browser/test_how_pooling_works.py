@@ -36,7 +36,8 @@ def test_mouse_and_keyboard_inspect_in_the_browser_and_edits_reach_the_url(visit
     cell(page, 2, 15).hover()
     page.keyboard.press("ArrowDown")
     expect(status).to_have_text("Window 5 of 16 · Average, row 2, column 1: 4.5")
-    assert 0 < before == len(sent) and "at=5" in page.url
+    expect(page).to_have_url(re.compile("at=5"))
+    assert 0 < before == len(sent)
 
     cell(page, 0, 0).click()
     for key in ("-", "3", "Tab", "2", "0", "Enter"):
@@ -70,3 +71,21 @@ def test_an_operators_gradients_stand_in_one_column(visit):
     expect(titles).to_have_count(2)
     upper, lower = (title.bounding_box() for title in titles.all())
     assert upper["x"] == lower["x"] and upper["y"] < lower["y"]
+
+
+WEBKIT_LIMIT = """
+const [calls, replace] = [[], history.replaceState.bind(history)];
+history.replaceState = (...given) => {
+  calls.push(performance.now());
+  if (calls.at(-101) > calls.at(-1) - 10_000) throw new Error("More than 100 times per 10 seconds");
+  replace(...given);
+};
+"""
+
+
+def test_a_held_key_stays_within_webkits_limit_and_the_last_pin_reaches_the_url(visit):
+    page = visit(PAGE, before=WEBKIT_LIMIT)
+    cell(page, 1, 0).click()
+    next_window = page.get_by_role("button", name="Next window")
+    next_window.evaluate("button => { for (let n = 0; n < 150; n++) button.click(); }")
+    expect(page).to_have_url(re.compile(f"at={150 % 16 + 1}$"))

@@ -1,6 +1,7 @@
 // Steps, pins and edits. Inspecting never calls the server. This follows panels.js in one module.
 
 const PLAY_MS = 900;
+const URL_MS = 400; // WebKit throws after 100 changes of the URL in 10 s, or in 30 s in older versions
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
 class Inspector {
@@ -10,6 +11,7 @@ class Inspector {
   pinned = false;
   timer = null;
   editor = null;
+  urlTimer = null;
 
   constructor(parent) {
     this.root = add(parent, "div", "inspector");
@@ -43,7 +45,7 @@ class Inspector {
       this.step = this.pinned ? pin - 1 : board.start;
     }
     if (linked) this.knownPin = pin;
-    Object.assign(this, { board, shape, source, limit, send, linkedPin: pin });
+    Object.assign(this, { board, shape, source, limit, send, linkedPin: pin, path: location.pathname });
     board.rows.flatMap(panelsOf).forEach((panel, index, panels) => {
       const view = Object.assign(this.views[index], { panel });
       view.title.textContent = view.title.title = panel.title;
@@ -171,11 +173,20 @@ class Inspector {
     if (on) this.play(false);
     this.pinButton.ariaPressed = on;
     this.show();
+    if (!this.urlTimer) this.writeUrl();
+  }
+
+  // Put the pin in the URL, and after a pause whatever it has become by then.
+  writeUrl() {
+    this.urlTimer = null;
+    if (!this.root.isConnected || location.pathname !== this.path) return;
+    const on = this.pinned;
     const url = new URL(location.href);
     if (url.searchParams.get("at") === (on ? `${this.step + 1}` : null)) return;
     if (on) url.searchParams.set("at", this.step + 1);
     else url.searchParams.delete("at");
     history.replaceState(history.state, "", url);
+    this.urlTimer = setTimeout(() => this.writeUrl(), URL_MS);
   }
 
   // On the way to the buttons, tell the server which window a figure should show.
