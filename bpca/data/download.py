@@ -43,6 +43,11 @@ class Download:
     folder: str = ""
     archives: tuple[Archive, ...] = ()
 
+    @property
+    def resumes(self) -> bool:
+        """Whether a cut download goes on from where it was. The hub's client starts again."""
+        return bool(self.archives)
+
 
 def _data_set(label: str, credit: str, folder: str, *archives: Archive) -> Download:
     return Download(label, round(sum(a.size for a in archives) / 1e6), credit, folder, archives)

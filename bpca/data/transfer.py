@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import ssl
 import tarfile
 from collections.abc import Iterator
 from http import HTTPStatus
@@ -10,6 +11,8 @@ from pathlib import Path
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
+
+import truststore
 
 from bpca.errors import BpcaError
 
@@ -45,8 +48,10 @@ def _receive(url: str, start: int) -> Iterator[tuple[int, bytes]]:
     """Chunks with their positions: from `start`, or from 0 if the server cannot resume."""
     host = urlsplit(url).netloc
     headers = {"User-Agent": "bpca"} | ({"Range": f"bytes={start}-"} if start else {})
+    # The system's certificates: python.org's build for macOS comes with none of its own.
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        with urlopen(Request(url, headers=headers), timeout=TIMEOUT) as response:
+        with urlopen(Request(url, headers=headers), timeout=TIMEOUT, context=context) as response:
             position = start if response.status == HTTPStatus.PARTIAL_CONTENT else 0
             while chunk := response.read1(_CHUNK):
                 yield position, chunk

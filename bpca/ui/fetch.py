@@ -14,14 +14,15 @@ from bpca.ui import settings, state, text
 class _Transfer:
     """A download on a thread of its own: it waits on the network, and outlives the page."""
 
+    name: str
     fraction: float = 0
     status: str = "Connecting"
     cancelled: bool = False
     error: str = ""
 
-    def run(self, name: str) -> None:
+    def run(self) -> None:
         try:
-            download(name, self._report)
+            download(self.name, self._report)
         except BpcaError as error:
             self.error = str(error)
         finally:
@@ -29,7 +30,9 @@ class _Transfer:
 
     def _report(self, fraction: float, status: str) -> None:
         if self.cancelled:
-            raise BpcaError("The download was stopped. It will go on from where it was.")
+            resumes = DOWNLOADS[self.name].resumes
+            next_time = "go on from where it was" if resumes else "start from the beginning"
+            raise BpcaError(f"The download was stopped. Next time it will {next_time}.")
         self.fraction, self.status = fraction, status
 
 
@@ -38,8 +41,8 @@ _transfers: dict[str, _Transfer] = {}
 
 def _start(name: str) -> None:
     if name not in _transfers or _transfers[name].fraction < 0:
-        _transfers[name] = _Transfer()
-        threading.Thread(target=_transfers[name].run, args=(name,), daemon=True).start()
+        _transfers[name] = _Transfer(name)
+        threading.Thread(target=_transfers[name].run, daemon=True).start()
 
 
 def _watch(transfer: _Transfer) -> None:

@@ -3,6 +3,7 @@
 import errno
 import ipaddress
 import os
+import re
 import secrets
 import socket
 import sys
@@ -19,7 +20,14 @@ LOOPBACK, EVERYWHERE = "127.0.0.1", "0.0.0.0"
 
 _FIRST_PORT = 8501
 _CODE_LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"  # None that looks like another.
-_VIRTUAL = ("docker", "br-", "veth", "virbr", "vmnet", "vbox", "utun", "tun", "tailscale", "wg")
+_VIRTUAL = re.compile(
+    r"^(br-|bridge|veth|virbr|lx[cd]br|podman|cni|vnic|u?tun|tap|ppp|ipsec|wg|zt|feth)|docker"
+    r"|vmnet|vmware|vbox|virtual|hyper-v|vpn|tailscale|zerotier|wireguard|hamachi|bluetooth",
+    re.IGNORECASE,
+)
+# Windows may call these just "Ethernet 2": VirtualBox, VMware, Hyper-V and Parallels.
+_VIRTUAL_MAKERS = ("0a0027", "080027", "005056", "00155d", "001c42")
+_WIRELESS = re.compile(r"^wl|wi-?fi|wireless", re.IGNORECASE)
 
 
 def class_code() -> str:
@@ -31,17 +39,19 @@ def class_code() -> str:
 
 
 def network_addresses() -> list[str]:
-    """This computer's IPv4 addresses, likeliest first, read from its interfaces."""
+    """This computer's IPv4 addresses, read from its interfaces: first those that phones reach."""
     up = {name for name, stats in psutil.net_if_stats().items() if stats.isup}
-    found = [
-        (name.lower().startswith(_VIRTUAL), address.address)
-        for name, addresses in psutil.net_if_addrs().items()
-        for address in addresses
-        if name in up and address.family == socket.AF_INET
-    ]
-    parsed = ((virtual, ipaddress.ip_address(address)) for virtual, address in found)
-    usable = [pair for pair in parsed if not (pair[1].is_loopback or pair[1].is_link_local)]
-    return [str(address) for _, address in sorted(usable, key=lambda pair: pair[0])]
+    ranks = {}
+    for name, entries in psutil.net_if_addrs().items():
+        hardware = "".join(entry.address for entry in entries if entry.family == psutil.AF_LINK)
+        maker = re.sub("[:-]", "", hardware).lower()[:6]
+        virtual = bool(_VIRTUAL.search(name)) or maker in _VIRTUAL_MAKERS
+        for text in (entry.address for entry in entries if entry.family == socket.AF_INET):
+            address = ipaddress.ip_address(text)
+            if name in up and not (address.is_loopback or address.is_link_local):
+                # A computer is seldom number 1 of a network, unless it made that network up.
+                ranks[text] = virtual, not _WIRELESS.search(name), text.endswith(".1")
+    return sorted(ranks, key=ranks.__getitem__)
 
 
 def free_port(host: str, wanted: int | None) -> int:

@@ -6,11 +6,13 @@ import io
 import random
 import shutil
 import socket
+import ssl
 import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import truststore
 from typer.testing import CliRunner
 
 from bpca import BpcaError
@@ -219,6 +221,22 @@ def test_vgg16_goes_into_the_hub_cache(host, tmp_path, monkeypatch):
     assert not is_downloaded("vgg16")
     [weights] = download("vgg16").glob("snapshots/*/model.safetensors")
     assert is_downloaded("vgg16") and weights.read_bytes() == host.body
+    assert host.starts == [0, 0] and not downloads.DOWNLOADS["vgg16"].resumes
+
+
+def test_https_asks_the_system_which_certificates_to_trust(host, monkeypatch):
+    class System(truststore.SSLContext):
+        def wrap_socket(self, sock, server_hostname):
+            assert self.check_hostname and self.verify_mode == ssl.CERT_REQUIRED
+            asked.append(server_hostname)
+            return sock  # The test's server speaks plain HTTP.
+
+    asked = []
+    monkeypatch.setattr(truststore, "SSLContext", System)
+    host.offer({"images/cat.jpg": PHOTO}, host.url.replace("http:", "https:"))
+    download("pets")
+    assert_complete()
+    assert asked == ["127.0.0.1"]
 
 
 def test_the_command_fetches_and_lists(host):
