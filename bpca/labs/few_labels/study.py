@@ -140,7 +140,9 @@ def _self_training(forests: Forests, threshold: float) -> np.ndarray:
     survey, answers = forests.survey, []
     for features, given in zip(survey.features.mT.astype(float), survey.labels, strict=True):
         labels = np.pad(given, (0, len(features) - len(given)), constant_values=UNLABELLED)
-        model = SelfTrainingClassifier(LogisticRegression(solver="newton-cholesky"), threshold)
+        model = SelfTrainingClassifier(
+            LogisticRegression(solver="newton-cholesky"), threshold=threshold
+        )
         answers.append(model.fit(features, labels).predict(features))
     return np.array(answers)
 
