@@ -34,7 +34,7 @@ def _take(data: bytes, name: str) -> None:
     cells = read_table(data, name)
     table.check_size(cells)
     classes = {column: table.classes(cells, column) for column in table.targets(cells)}
-    needless = [column for column in cells if table.needless(cells[column])]
+    needless = list(table.needless(cells, next(iter(classes))))
     parse = lru_cache(1)(partial(table.parse, cells, name))
     st.session_state[_KEY] = _Upload(list(cells), classes, needless, parse)
     for key in ("target", "positive", "decimal", "ignore"):
@@ -68,9 +68,8 @@ def choose() -> table.Parsed | None:
     st.button(
         "Remove the file", icon=":material/close:", on_click=st.session_state.pop, args=(_KEY,)
     )
-    ignore = tuple(name for name in listed if name not in (target, *own.needless))
-    use = tuple(name for name in own.needless if name not in (target, *listed))
-    return own.parse(target, positive, ignore, use, decimal)
+    use = tuple(name for name in own.columns if name not in (target, *listed))
+    return own.parse(target, positive, tuple(listed), use, decimal)
 
 
 def dataset(parsed: table.Parsed | None) -> Dataset:

@@ -75,7 +75,7 @@ def test_hidden_labels_do_not_reach_the_learned_selector(monkeypatch):
     np.testing.assert_array_equal(study.run(Setup()).timeline.labels, honest.timeline.labels)
 
 
-def test_the_learned_selector_meets_its_targets_and_a_comparison_repeats_single_runs():
+def test_the_learned_selector_beats_the_plain_ones_and_a_comparison_repeats_single_runs():
     final = study.compare_selectors(Setup()).final
     means = {name: 100 * values.mean() for name, values in final.items()}
     assert means["learned"] > max(means["none"] + 3, means["curriculum"] + 8)

@@ -136,8 +136,13 @@ def _holds_numbers(numerals: pd.Series) -> bool:
     return numerals.nunique() > 1 and numerals.map(cells.is_number).mean() > 0.5
 
 
-def needless(column: pd.Series) -> str:
-    """Why a column is left out unless the user asks for it, or "" if it is not."""
+def needless(table: pd.DataFrame, target: str) -> dict[str, str]:
+    """The columns that are left out unless the user asks for them, and why."""
+    others = table.loc[cells.words(table[target]).index].drop(columns=target)
+    return {name: cause for name in others if (cause := _why_needless(others[name]))}
+
+
+def _why_needless(column: pd.Series) -> str:
     numerals, kinds = cells.numerals(column), cells.words(column).nunique()
     if kinds < 2:
         return "constant"
@@ -150,12 +155,12 @@ def needless(column: pd.Series) -> str:
 
 
 def _columns(table: pd.DataFrame, left_out: dict[str, str], decimal: str | None) -> list[Column]:
-    numerals = {name: cells.numerals(table[name]) for name in table if not left_out[name]}
+    numerals = {name: cells.numerals(table[name]) for name in table if name not in left_out}
     numerals = {name: found for name, found in numerals.items() if _holds_numbers(found)}
     usual = cells.needed_mark(pd.concat(numerals.values())) if numerals else None
 
     def read(name: str) -> Column:
-        if left_out[name]:
+        if name in left_out:
             return Column(name, f"Left out: {left_out[name]}")
         if (found := numerals.get(name)) is None:
             return Column(name, "Words", cells.words(table[name]))
@@ -209,6 +214,6 @@ def parse(
         raise BpcaError(f"The decimal mark is “.” or “,”, not {quoted(str(decimal))}.")
     labels, chosen = _labels(table, target, positive)
     others = table.loc[labels.index].drop(columns=target)
-    left_out = {column: "" if column in use else needless(others[column]) for column in others}
-    columns = _columns(others, left_out | dict.fromkeys(ignore, "your choice"), decimal)
+    causes = dict.fromkeys(ignore, "your choice") | needless(table, target)
+    columns = _columns(others, {key: causes[key] for key in causes.keys() - use}, decimal)
     return Parsed(name, labels, chosen, columns, list(table[target].drop(labels.index)))

@@ -22,14 +22,19 @@ def shown(app):
     return " ".join(element.proto.body for element in app.get("html"))
 
 
-def test_a_question_finds_its_snippet_and_markup_stays_text(corpus):
+def test_snippets_are_ranked_by_their_cosine_and_markup_stays_text(corpus):
     odd = Pair("<b>zebra</b>", clean("<script>stripes()</script>\x1b[2J"), "<i>")
     splits = [*corpus.train, odd], corpus.dev, corpus.test
     index = searchable(Corpus.of("toy", splits), Settings()).index
-    hits = index.search("zebra quagga")
-    assert hits[0].pair == odd and hits[0].cosine > hits[1].cosine >= hits[2].cosine
+    ranked = index.search("zebra quagga", len(index.pairs))
+    asked = index.model.encode("question", index.vocabulary.number([["zebra"]]))[0]
+    cosines = dict(zip(index.pairs, (index.vectors @ asked).tolist(), strict=True))
+    best_first = pytest.approx(sorted(cosines.values(), reverse=True), abs=1e-6)
+    assert [cosines[hit.pair] for hit in ranked] == best_first
+    assert [hit.cosine for hit in ranked] == best_first
+    hits = [hit for hit in ranked if hit.pair == odd]
     html = answers_html(index.read("<u>zebra quagga"), hits, "#0077BB")
-    assert "<s>quagga</s>" in html
+    assert "<s>quagga</s>" in html and "stripes" in html
     assert not any(raw in html for raw in ("<script", "<i>", "<u>", "<b>zebra", "\x1b"))
     with pytest.raises(BpcaError, match="No word"):
         index.search("quagga")

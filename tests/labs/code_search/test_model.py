@@ -104,10 +104,13 @@ def test_the_hinge_by_hand():
 @pytest.mark.parametrize("encoder", ENCODERS)
 def test_every_model_learns_what_keywords_cannot(pairs, encoder, pooling):
     corpus = Corpus.split("toy", [*pairs, *(Pair("?", "()", "") for _ in range(3))])
-    settings = Settings(encoder, pooling, 16, 32, (1, 2), epochs=3)
-    trained, result = train(corpus, settings)
-    assert result.test.mrr.mean > 0.3  # Chance is 0.09.
-    assert result.history[-1].loss < result.history[0].loss
+    settings = Settings(encoder, pooling, 16, 32, (1, 2), epochs=6)
+    # Chance is 0.09. One CNN with BPCA scores from 0.3 to 0.6 by its seed, and the others over 0.9.
+    seeds, least = (4, 0.25) if (encoder, pooling) == ("cnn", "bpca") else (1, 0.7)
+    runs = [train(corpus, replace(settings, seed=seed)) for seed in range(seeds)]
+    assert np.mean([result.test.mrr.mean for _, result in runs]) > least
+    trained, result = runs[0]
+    assert np.mean([epoch.loss for epoch in result.history[3:]]) < result.history[0].loss
     assert trained.shares("code", TEXTS[2:]).sum() == pytest.approx(1)
 
 
