@@ -14,7 +14,11 @@ from bpca.errors import BpcaError, refuse
 def list_classes(folder: Path, trained: list[str] | None = None) -> Listing:
     """Every picture with its class. `trained` gives a model's classes, in place of the data's."""
     dataset = open_dataset(folder)
-    labelled = {"train": dataset.labelled("train"), "test": dataset.labelled("test")}
+    labelled = {
+        "train": dataset.labelled("train"),
+        "test": dataset.labelled("test"),
+        "validation": dataset.labelled("validation"),
+    }
     found = dataset.classes
     if NO_CLASS in found:
         loose = [f"{item} has no class." for item in dataset.items(NO_CLASS)]

@@ -31,7 +31,10 @@ _INNER_FOLDERS = ("food-101", "cifar-100-binary", "cifar-100-python")
 
 
 class Entry(NamedTuple):
-    """A picture's class, and its split: "train", "test", or "" where the set gives none."""
+    """A picture's class, and its split, or "" where the set gives none.
+
+    The splits are "train", "test" and, only in a set that has all three, "validation".
+    """
 
     label: str
     split: str = ""
@@ -112,7 +115,7 @@ class Dataset:
         found = replace(self._sample, files=tuple(files))
         return TrueMask(file, found, item in self.model_labelled)
 
-    def labelled(self, split: Literal["train", "test"]) -> list[tuple[str, int]]:
+    def labelled(self, split: Literal["train", "validation", "test"]) -> list[tuple[str, int]]:
         """A split's items, each with its index in `classes`.
 
         A set with no test split of its own gives a fifth of each class, chosen by name alone.
@@ -132,7 +135,7 @@ class Dataset:
             else:
                 items.sort(key=lambda item: hashlib.sha256(os.fsencode(item)).digest())
                 cut = min(len(items) - 1, max(1, round(len(items) * _TEST_SHARE)))
-                items = items[:cut] if split == "test" else items[cut:]
+                items = {"test": items[:cut], "train": items[cut:]}.get(split, [])
             examples += [(item, index) for item in items]
         return examples
 
@@ -180,7 +183,7 @@ def _with_masks(layout: Layout) -> Dataset:
     for pair in layout.pairs:
         breed = re.fullmatch(r"([^/]+)_\d+", pair.item)
         folder = pair.item.partition("/")[0] if "/" in pair.item else NO_CLASS
-        split = pair.split and ("test" if pair.split == held_out else "train")
+        split = "test" if pair.split == held_out else pair.split
         entries[pair.item] = Entry(breed[1] if breed else folder, split)
     return Dataset(layout.root, entries, lambda item: load_image(pictures[item]), layout)
 
@@ -220,12 +223,13 @@ def _class_folders(root: Path) -> Dataset:
     while paths and all(len(p) > shared + 2 and p[shared] == paths[0][shared] for p in paths):
         shared += 1
     tops = {path[shared].lower() for path in paths if len(path) > shared + 2}
-    held_out = "test" if tops & {"test", "testing"} else "val"
+    held_out = "test" if tops & {"test", "testing"} else "validation"
     entries = {}
     for path in paths:
         folders, split = path[shared:-1], ""
         if folders and folders[0].lower() in SPLITS:
-            split = "test" if folders[0].lower().startswith(held_out) else "train"
+            named = SPLITS[folders[0].lower()]
+            split = "test" if named == held_out else named
             folders = folders[1:]
         entries["/".join(path)] = Entry(folders[0] if folders else NO_CLASS, split)
     return Dataset(root, entries, lambda item: load_image(files[item]))

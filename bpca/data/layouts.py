@@ -87,7 +87,8 @@ def find_layout(folder: Path, depth: int = 3) -> Layout | None:
         inner = [inside[name] for name in _INNER if name in inside] or list(inside.values())
         wraps = len(inner) == 1 and not any(map(is_image_name, _files(folder)))
         return find_layout(inner[0], depth - 1) if wraps and depth else None
-    pairs, problems = [], []
+    pairs: list[Pair] = []
+    problems: list[str] = []
     for split, path, (own, unused) in found:
         if split:
             pairs += [replace(pair, split=split, place=path.name) for pair in own]
@@ -97,9 +98,9 @@ def find_layout(folder: Path, depth: int = 3) -> Layout | None:
         else:
             pairs += [replace(pair, split=_split_of(pair.name)) for pair in own]
         problems += [f"{readable(mask)} has no picture." for mask in unused]
-    if not any(pair.mask for pair in pairs if pair.split == "test"):  # A contest keeps those masks.
-        pairs = [replace(p, split="") if p.split == "test" else p for p in pairs]
-    problems += [pair.problem for pair in pairs if pair.split and pair.problem]
+    # A contest keeps its test masks to itself.
+    in_use = {"train", "validation"} | {pair.split for pair in pairs if pair.mask and pair.split}
+    problems += [pair.problem for pair in pairs if pair.split in in_use and pair.problem]
     near = [folder, *(path for _, path, _ in found)]
     texts = [_files(path) for path in near]
     legend = next((files[n] for n in legends.FILES for files in texts if n in files), None)

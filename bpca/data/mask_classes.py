@@ -11,6 +11,7 @@ from bpca.errors import BpcaError, refuse
 
 _SPECK = 0.002
 """A mark that never covers more of a mask than this may be a slip, and no class."""
+_MOSTLY = 0.75
 _LIST_THEM = "list the classes in classes.txt, each on a line with its value first, as in: 128 road"
 
 
@@ -73,15 +74,18 @@ def two_classes(survey: Survey) -> dict[Mark, int] | None:
     Tools write an object as 1, as white, or in a colour, and one set may hold all three.
     """
     marks = set(survey.held) - {0, VOID_COLOUR}
-    void = survey.legend is not None and survey.legend.has_void
-    if void or any(len(set(file.marks) - {0}) > 1 for file in survey.holding(WHITE)):
-        marks.discard(WHITE)
     others = marks - {1, WHITE}
-    numbered = any(isinstance(mark, int) and mark < SHADE for mark in others)
-    if numbered or len(others) > 1 or any(len(marks & set(f.marks)) > 1 for f in survey.files):
+    greys = [mark for mark in others if isinstance(mark, int)]
+    beside = any(len(set(file.marks) - {0}) > 1 for file in survey.holding(WHITE))
+    if (survey.legend and survey.legend.has_void) or (beside and not greys):
+        marks.discard(WHITE)
+    if len(others) > 1 or any(len(marks & set(file.marks)) > 1 for file in survey.files):
         return None
-    if others and WHITE in marks and not survey.is_coloured:
-        return None  # Black, grey and white are three classes.
+    if greys and (greys[0] < SHADE or len(marks) > 1):
+        return None
+    counts = [survey.held[mark] for mark in marks]
+    if others and len(marks) > 1 and max(counts) < _MOSTLY * sum(counts):
+        return None  # A colour and white that are both common are two kinds of object.
     return {0: 0} | dict.fromkeys(marks, 1)
 
 
@@ -155,7 +159,8 @@ def _two_class_key(survey: Survey, two: dict[Mark, int]) -> MaskKey | None:
         return None
     commonest = max(objects, key=lambda mark: (survey.held[mark], mark == 1))
     value = commonest if isinstance(commonest, int) else WHITE
-    names, values = ("class 0", f"class {value}"), (0, value)
+    names: tuple[str, ...] = ("class 0", f"class {value}")
+    values: tuple[int, ...] = (0, value)
     if legend := survey.legend:
         names, values = legend.names, legend.values or values
         if len(names) == 1:

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from bpca import BpcaError
 from bpca.data.datasets import open_dataset
 from bpca.data.mask_key import PET, MaskKey
-from bpca.data.segmentation import checked, list_masks, read_pair
+from bpca.data.segmentation import list_masks, read_pair
 
 NAMES = ["background", "leaf", "stem"]
 COLOURS = np.array([[0, 0, 0], [220, 30, 30], [128, 128, 128]], np.uint8)
@@ -67,13 +67,13 @@ def shapes(number):
     return json.dumps({"version": "5.5.0", "shapes": drawn, "imageHeight": 48, "imageWidth": 64})
 
 
-def renumbered(number):
+def renumbered(number, colours=COLOURS):
     held, indices = np.unique(truth(number), return_inverse=True)
-    return with_palette(indices.astype(np.uint8), COLOURS[held])
+    return with_palette(indices.astype(np.uint8), colours[held])
 
 
 def read(root, trained=None):
-    listing = checked(list_masks(root, trained))
+    listing = list_masks(root, trained)
     return listing, [read_pair(e, listing.mask_values)[1] for e in listing.split("all")]
 
 
@@ -110,7 +110,12 @@ LAYOUTS = {
     ),
     "LabelMe": ("{split}/p{n}.jpg", "{split}/p{n}.json", shapes, {}),
     "LabelMe, apart": ("images/{split}/p{n}.jpg", "labels/{split}/p{n}.json", shapes, {}),
-    "LabelMe's export": ("p{n}_json/img.png", "p{n}_json/label.png", renumbered, PER_PICTURE),
+    "LabelMe's export": (
+        "p{n}_json/img.png",
+        "p{n}_json/label.png",
+        lambda n: renumbered(n, np.eye(3) * 99),
+        PER_PICTURE,
+    ),
     "labelme2voc": (*VOC, truth, {"class_names.txt": "_background_\nleaf\nstem"}),
     "letter cases": ("Images/{split}/P{n}.JPG", "MASKS/{split}/p{n}_Seg.PNG", truth, LISTED),
     "whole names": ("images/{split}/p{n}.jpg", "masks/{split}/p{n}.jpg.png", truth, LISTED),
@@ -231,6 +236,12 @@ def test_colours_without_a_label_map_are_classes_that_a_card_keeps(tmp_path):
     listing = assert_reads(tmp_path, lambda n: np.array([0, 2, 1])[truth(n)])
     trained = MaskKey.of_card(listing.classes, json.loads(json.dumps(listing.provenance())))
     assert_reads(tmp_path, lambda n: np.array([0, 2, 1])[truth(n)], trained)
+
+
+def test_two_colours_that_never_share_a_picture_are_two_classes(tmp_path):
+    paints = np.array([[200, 0, 0], [255, 255, 255]], np.uint8)
+    write(tmp_path, form=lambda n: leaves(0)[..., None] * paints[n % 2])
+    assert_reads(tmp_path, lambda n: leaves(0) * (1 + n % 2))
 
 
 def test_a_network_is_not_scored_on_classes_of_other_names(tmp_path):

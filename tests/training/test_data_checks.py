@@ -1,5 +1,6 @@
 import errno
 import io
+import shutil
 
 import numpy as np
 import pytest
@@ -164,6 +165,13 @@ def test_class_folders_take_a_trained_models_numbering(class_folders):
     assert {(e.name.split("/")[1], e.label) for e in test} == {("red", 0), ("blue", 2)}
     with pytest.raises(BpcaError, match="knows no class blue"):
         list_classes(class_folders, ["red", "green"])
+
+
+def test_class_folders_never_train_on_their_own_validation_pictures(class_folders):
+    shutil.copytree(class_folders / "test", class_folders / "val")
+    splits = list_classes(class_folders).holding_out("validation").splits
+    folders = {split: {e.name.split("/")[0] for e in part} for split, part in splits.items()}
+    assert folders == {"train": {"train"}, "validation": {"val"}, "test": {"test"}}
 
 
 def test_class_folders_name_unreadable_and_loose_pictures(class_folders):
