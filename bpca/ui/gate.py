@@ -43,9 +43,8 @@ class Gate:
 
         cookies = {_COOKIE: code} if in_link else {}
         # Only a page gets an identity: a cache on the way may share a script or a font.
-        if visitor.COOKIE not in request.cookies and "text/html" in request.headers.get(
-            "accept", ""
-        ):
+        is_page = "text/html" in request.headers.get("accept", "")
+        if is_page and visitor.COOKIE not in request.cookies:
             cookies[visitor.COOKIE] = visitor.new_id()
 
         async def send_with_cookies(message: Message) -> None:

@@ -9,13 +9,20 @@ const PICKING = "bpca-picking"; // in sessionStorage while the picker is open
 const WAITING = "Waiting for the connection. The file will be sent as soon as it is back.";
 const AGAIN = "The file did not arrive. Please pick it again.";
 
-const picks = new Map(); // by the control's name: { file, sentAt: the count when it was sent, tries, failed }
+const picks = new Map(); // by the control's name: { file, sentAt: the count when it was sent, tries }
 
 const app = () => document.querySelector("[data-testid=stApp]")?.dataset ?? {};
 const isConnected = () => app().testConnectionState === "CONNECTED";
 const controlOf = (name) => document.querySelector(`[class*="st-key-upload-${name}-"]`);
 const keyOf = (node) => node.closest?.('[class*="st-key-upload-"]')?.className.match(KEY);
-const failures = (control) => control.querySelectorAll("[data-testid=stFileChip][aria-invalid=true]");
+const inputOf = (control) => control?.querySelector("input[type=file]");
+
+// Remove Streamlit's marks of failed files, which stand in the button's place. Returns whether there were any.
+function clearFailures(control) {
+  const buttons = control.querySelectorAll("[aria-invalid=true] [data-testid=stFileChipDeleteBtn] button");
+  buttons.forEach((button) => button.click());
+  return buttons.length > 0;
+}
 
 function say(control, text) {
   let note = control.querySelector(".bp-upload-note");
@@ -25,14 +32,13 @@ function say(control, text) {
 }
 
 function markSent(pick, control) {
-  Object.assign(pick, { sentAt: Number(keyOf(control)[2]), failed: failures(control).length });
+  pick.sentAt = Number(keyOf(control)[2]);
   pick.tries += 1;
   say(control, "");
 }
 
 function send(pick, control) {
-  const [input, transfer] = [control.querySelector("input[type=file]"), new DataTransfer()];
-  if (!input) return;
+  const [input, transfer] = [inputOf(control), new DataTransfer()];
   transfer.items.add(pick.file);
   input.files = transfer.files;
   markSent(pick, control);
@@ -44,7 +50,7 @@ function advance(pick, control) {
   const count = Number(keyOf(control)[2]);
   if (pick.sentAt !== null && count > pick.sentAt) return true;
   // It is lost with the connection, with a session that has expired, or on its own way.
-  if (!isConnected() || count < pick.sentAt || failures(control).length > pick.failed) pick.sentAt = null;
+  if (!isConnected() || clearFailures(control) || count < pick.sentAt) pick.sentAt = null;
   if (pick.sentAt !== null) return false;
   if (pick.tries === TRIES) {
     say(control, AGAIN);
@@ -61,14 +67,14 @@ function watch(name, pick) {
   const timer = setInterval(() => {
     const control = controlOf(name);
     const abandoned = picks.get(name) !== pick || location.pathname !== path;
-    if (abandoned || (control && advance(pick, control))) clearInterval(timer);
+    if (abandoned || (inputOf(control) && advance(pick, control))) clearInterval(timer);
   }, CHECK_MS);
 }
 
 function picked(event) {
   const [key, file] = [keyOf(event.target), event.target.files?.[0]];
   if (!key || !file || event.detail === "again") return;
-  const [pick, control] = [{ file, sentAt: null, tries: 0, failed: Infinity }, controlOf(key[1])];
+  const [pick, control] = [{ file, sentAt: null, tries: 0 }, controlOf(key[1])];
   if (file.size > MOST_BYTES) {
     picks.delete(key[1]);
     say(control, `${file.name} is larger than ${MOST_BYTES / 2 ** 20} MB. Pick a smaller file.`);
