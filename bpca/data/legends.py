@@ -51,6 +51,8 @@ class Legend:
     colours: tuple[Colour, ...] = ()
     has_void: bool = False
     """Whether the file says that 255 is unlabelled."""
+    header: str = ""
+    """A first line, such as "label", that is a class only if the masks need one more."""
 
 
 def spelling(name: str) -> str:
@@ -80,8 +82,7 @@ def read_legend(path: Path) -> Legend | None:
     lines = [line for raw in read_lines(path) if (line := raw.replace('"', "").strip(",; \t"))]
     if any("\0" in line or "\ufffd" in line for line in lines):
         raise BpcaError(f"{source} is not UTF-8 text. Save it again as UTF-8.")
-    if lines and _HEADER.fullmatch(lines[0]):
-        del lines[0]
+    header = lines.pop(0) if lines and _HEADER.fullmatch(lines[0]) else ""
     if not lines:
         return None
     for pattern in _ROWS:
@@ -96,7 +97,7 @@ def read_legend(path: Path) -> Legend | None:
             f"{source} gives a value on the line {odd!r}, but not on every line. "
             "Write each class as its value and its name, as in: 2 car"
         )
-    return Legend(source, tuple(line for line in lines if line != "__ignore__"))
+    return Legend(source, tuple(line for line in lines if line != "__ignore__"), header=header)
 
 
 def _table(source: str, rows: list[dict[str, str]]) -> Legend:

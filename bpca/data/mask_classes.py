@@ -165,7 +165,8 @@ def _two_class_key(survey: Survey, two: dict[Mark, int]) -> MaskKey | None:
         names, values = legend.names, legend.values or values
         if len(names) == 1:
             names, values = ("background", *names), (0, values[-1])
-        if len(names) != 2 or 0 not in values:
+        three = WHITE in values and WHITE in survey.held and WHITE not in two
+        if len(names) != 2 or 0 not in values or three:
             return None
     return MaskKey(names, values, aliases=dict.fromkeys(objects, 1 - values.index(0)))
 
@@ -188,9 +189,11 @@ def _named_key(survey: Survey, legend: Legend) -> MaskKey:
             f"{legend.source} has {count} lines for {count - 1} classes, and {names[0]!r} may be "
             f"its header. Take that line out, or {_LIST_THEM}"
         )
+    if legend.header and 0 not in held and top == count + 1:
+        return MaskKey((legend.header, *names), tuple(range(1, top + 1)))
     if top > count and len(spread := _class_values(survey)) == count:
         return MaskKey(names, spread)
-    first = 0 if 0 in held or (is_ground(names[0]) and top < count) else 1
+    first = 0 if 0 in held or names[0] == "_background_" else 1
     return MaskKey(names, tuple(range(first, first + count)))
 
 

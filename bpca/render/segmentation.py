@@ -10,6 +10,7 @@ from plotly import colors
 from bpca.analysis.picture import Picture
 from bpca.analysis.segmentation import Prediction, Scoring
 from bpca.cache import cached
+from bpca.data.legends import is_ground
 from bpca.data.marks import UNLABELLED
 from bpca.pooling import POOLINGS
 from bpca.render.colours import Swatches
@@ -52,6 +53,12 @@ def _marked(photo: Image.Image, where: np.ndarray) -> Image.Image:
     picture = Image.fromarray(np.where(where, 0, pale).astype(np.uint8))
     picture.putpalette(_MARK_AND_GREYS)
     return picture
+
+
+def _share(classes: Sequence[str], mask: np.ndarray) -> str:
+    """How much the first class covers that is not the ground."""
+    index = 1 if is_ground(classes[0]) or classes[0] == "class 0" else 0
+    return f"{np.mean(mask == index):.0%} {classes[index]}"
 
 
 class _Panels:
@@ -117,7 +124,7 @@ class _Panels:
 
     def plain(self) -> Row:
         captions = [
-            f"{np.mean(mask == 0):.0%} {p.entry.classes[0]}"
+            _share(p.entry.classes, mask)
             for p, mask in zip(self.predictions, self.masks, strict=True)
         ]
         panels = self.each("the predicted mask", self.painted, captions)

@@ -91,6 +91,7 @@ def test_unpaired_and_doubled_files_are_named(own_masks):
     [
         ((0, 1, 2), "", ["class 0", "class 1", "class 2"], [0, 1, 2]),
         ((1, 2, 3), "\ufeffcell\r\n\r\nglass\r\nwall\r\n", ["cell", "glass", "wall"], [1, 2, 3]),
+        ((1, 2, 3), "label\nbottle\ncap", ["label", "bottle", "cap"], [1, 2, 3]),
         ((255, 0, 0), "", ["class 0", "class 255"], [0, 255]),
         ((0, 1, 255), "", ["class 0", "class 1"], [0, 1]),
         (
