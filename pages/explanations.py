@@ -59,7 +59,7 @@ with more:
     if view == "maps":
         sign = controls.choice("sign", "Evidence", SIGNS, style="menu", width=115)
         seeds = 1
-        if "lime" in methods:
+        if any(METHODS[name].repeated for name in methods):
             few = 2 if entries[0].needs_vgg16 else 3
             seeds = controls.choice("seeds", "LIME seeds", range(1, 6), few, style="menu", width=90)
 
@@ -79,11 +79,15 @@ with st.expander("How to read this"):
 - **LIME** blackens superpixels at random and fits a linear model to the scores. R² says how well
   that model fits, and r how well the maps from different seeds agree. If either is low, take
   more passes, or trust the map less.
+- **Integrated Gradients** shares out the score's rise from a black picture, so its map must sum
+  to that rise. It takes steps until the sum is within 5%, and shows what is still missing.
+- **Rough** marks a map that its own run shows to be unsettled: over a third of it is noise, or
+  its sum is off. Choose more passes before you read its details.
 - **Deletion** blackens the pixels that a map calls most important, so the score should fall fast.
   **Insertion** restores them from black, so it should rise fast. Scattered black pixels upset a
   network whichever they are, which flatters speckled maps in Deletion: compare with the random
   map. **MuFidelity** is the rank correlation between what a map claims for random cells and what
-  blackening them does.
+  blackening them does. A lead that is too small to mean anything counts as a tie.
 - **Random weights.** ρ is the rank correlation between a method's two maps. A map, or its
   sizes with the sign left out, can stay the same because it follows the picture's edges, or
   merely the zone's place.

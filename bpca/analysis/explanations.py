@@ -37,8 +37,8 @@ class Explanation:
     results: dict[str, Attribution] = field(default_factory=dict)
     """By method, each with this zone's map alone."""
     finished: frozenset[str] = frozenset()
-    agreement: tuple[float, int] | None = None
-    """The mean correlation between LIME's maps, and over how many seeds."""
+    agreement: dict[str, tuple[float, int]] = field(default_factory=dict)
+    """For a repeated method: the mean correlation between its maps, and over how many seeds."""
     key: str = field(default_factory=lambda: uuid4().hex, init=False)
 
     def map(self, method: str) -> np.ndarray:
@@ -47,8 +47,9 @@ class Explanation:
     def arrays(self) -> dict[str, np.ndarray]:
         """The target, each method's map, and LIME's superpixels."""
         arrays = {"target": self.target.numpy()} | {name: self.map(name) for name in self.results}
-        if "lime" in self.results:
-            arrays["superpixels"] = np.asarray(self.results["lime"].superpixels)
+        for result in self.results.values():
+            if result.superpixels is not None:
+                arrays["superpixels"] = result.superpixels.numpy()
         return arrays
 
 
@@ -121,10 +122,6 @@ def blank(subject: Subject, zone: Zone) -> Explanation:
     )
 
 
-def _one_zone(result: Attribution, index: int) -> Attribution:
-    return replace(result, maps=result.maps[index : index + 1], fits=result.fits[index : index + 1])
-
-
 def explain(
     subjects: Sequence[Subject],
     zones: Sequence[Zone],
@@ -153,7 +150,7 @@ def explain(
             continue
         fractions[places] = step.fraction
         for index, place in enumerate(places if step.changed else ()):
-            results = {name: _one_zone(result, index) for name, result in step.results.items()}
+            results = {name: result.zone(index) for name, result in step.results.items()}
             found[place] = replace(found[place], results=results, finished=step.finished)
         partial, unseen, now = None, unseen or step.changed, time.monotonic()
         if unseen and now >= due:  # Drawing slows the work, so maps go out ever less often.
@@ -162,16 +159,16 @@ def explain(
     return found
 
 
-def with_lime_agreement(
+def with_agreement(
     subjects: Sequence[Subject],
     zone: Zone,
     methods: Request,
     seeds: Sequence[int],
     report: Report = silent,
 ) -> list[Explanation]:
-    """The first seed's explanations, with how far LIME's maps agree over all the seeds."""
-    lime = {"lime": methods["lime"]}
-    check_passes(passes(subjects, methods) + passes(subjects, lime) * len(seeds[1:]), subjects[0])
+    """The first seed's explanations, with how far a repeated method's maps agree over all."""
+    again = {name: options for name, options in methods.items() if METHODS[name].repeated}
+    check_passes(passes(subjects, methods) + passes(subjects, again) * len(seeds[1:]), subjects[0])
     runs: list[list[Explanation]] = []
 
     def tell(fraction: float, partial: Any = None, text: str = "") -> None:
@@ -179,12 +176,14 @@ def with_lime_agreement(
         report(max(done, 0), text=f"seed {len(runs) + 1} of {len(seeds)}")
 
     for seed in seeds:
-        runs.append(explain(subjects, [zone], lime if runs else methods, seed, tell))
+        runs.append(explain(subjects, [zone], again if runs else methods, seed, tell))
     agreed = []
     for first, *others in zip(*runs, strict=True):
-        maps = [each.map("lime").ravel() for each in (first, *others) if each.results]
-        if len(maps) > 1 and all(np.ptp(values) for values in maps):
-            mean = np.mean([np.corrcoef(a, b)[0, 1] for a, b in combinations(maps, 2)])
-            first = replace(first, agreement=(float(mean), len(maps)))
-        agreed.append(first)
+        agreement = {}
+        for name in again:
+            maps = [each.map(name).ravel() for each in (first, *others) if each.results]
+            if len(maps) > 1 and all(np.ptp(values) for values in maps):
+                mean = np.mean([np.corrcoef(a, b)[0, 1] for a, b in combinations(maps, 2)])
+                agreement[name] = float(mean), len(maps)
+        agreed.append(replace(first, agreement=agreement))
     return agreed

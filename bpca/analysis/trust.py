@@ -21,6 +21,7 @@ STEPS = DEFAULTS["steps"]
 FIDELITY_SAMPLES = dict.fromkeys(PRESETS, DEFAULTS["samples"]) | {"quick": 64}
 
 _MAPS_SHARE = 0.65  # Of a ranking's time; scoring the maps takes the rest.
+_CURVES_TIE = 0.01  # Of the span of the scores on the curves.
 _LITTLE, _MUCH = 0.3, 0.6  # Rank correlations.
 
 
@@ -34,6 +35,7 @@ METRICS = {
     "insertion": Metric("Insertion", "higher"),
     "mufidelity": Metric("MuFidelity", "higher"),
 }
+_COLUMNS = ["method", "score", *METRICS, "precision", "fit", "note", "sum_error", "reliability"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,8 @@ class Ranking:
     explanation: Explanation
     maps: dict[str, Tensor] = field(default_factory=dict)
     scores: dict[str, Fidelity] = field(default_factory=dict)
+    samples: int = DEFAULTS["samples"]
+    """Behind MuFidelity."""
     key: str = field(default_factory=lambda: uuid4().hex, init=False)
 
     def ordered(self, metric: str) -> dict[str, float]:
@@ -51,14 +55,30 @@ class Ranking:
         falling = METRICS[metric].better == "higher"
         return dict(sorted(values.items(), key=lambda item: item[1], reverse=falling))
 
-    def winner(self, metric: str) -> str:
-        """The best method. The control wins only if every map is flat."""
-        return next((name for name in self.ordered(metric) if name != RANDOM), RANDOM)
+    def _margin(self, metric: str, value: float) -> float:
+        """A lead over `value` that means nothing. For MuFidelity, it is ρ's standard error."""
+        if metric == "mufidelity":
+            return (1 - value**2) / self.samples**0.5
+        points = [point for score in self.scores.values() for point in score.deletion_curve]
+        points += [point for score in self.scores.values() for point in score.insertion_curve]
+        return _CURVES_TIE * (max(points) - min(points))
+
+    def leaders(self, metric: str) -> list[str]:
+        """The best method and those that tie with it; none if they do not beat the random map."""
+        values = self.ordered(metric)
+        best = next(iter(values.values()))
+        margin = self._margin(metric, best)
+        close = [name for name, value in values.items() if abs(value - best) <= margin]
+        return [] if RANDOM in close else close
+
+    def label(self, name: str) -> str:
+        result = self.explanation.results.get(name)
+        return f"{LABELS[name]} (rough)" if result and result.is_rough else LABELS[name]
 
     def rows(self) -> list[dict[str, object]]:
         """A row for each method and the control, or one that says that the zone is empty."""
         found = self.explanation
-        blank = dict.fromkeys(["method", "score", *METRICS, "precision", "fit", "note"], "")
+        blank = dict.fromkeys(_COLUMNS, "")
         if found.score is None:
             return [blank | {"note": "empty zone"}]
         rows: list[dict[str, object]] = []
@@ -68,7 +88,9 @@ class Ranking:
                 row |= {metric: getattr(self.scores[name], metric) for metric in METRICS}
             if result := found.results.get(name):
                 row |= {"precision": result.precision, "fit": next(iter(result.fits), "")}
-                row["note"] = flatness(result.maps)
+                row["note"] = flatness(result.maps) or ("rough map" if result.is_rough else "")
+                row["sum_error"] = next((each.error for each in result.completeness), "")
+                row["reliability"] = next(iter(result.reliability), "")
             rows.append(row)
         return rows
 
@@ -134,7 +156,7 @@ def _scored(
         lambda fraction: report(fraction, text="scoring the maps"),
         samples=samples,
     )
-    return Ranking(found, maps, dict(zip(maps, scores, strict=True)))
+    return Ranking(found, maps, dict(zip(maps, scores, strict=True)), samples)
 
 
 def randomisation(
@@ -154,6 +176,8 @@ class Likeness(NamedTuple):
 
     values: float
     sizes: float
+    is_rough: bool = False
+    """Whether the trained network's map is, so that it would differ from any other."""
 
     @property
     def verdict(self) -> str:
@@ -161,7 +185,9 @@ class Likeness(NamedTuple):
             return "Hardly changes"
         if self.values >= _LITTLE:
             return "Partly changes"
-        return "Same place, new signs" if self.sizes >= _MUCH else "Depends on the model"
+        if self.sizes >= _MUCH:
+            return "Same place, new signs"
+        return "Too rough to tell" if self.is_rough else "Depends on the model"
 
 
 def likenesses(trained: Explanation, untrained: Explanation) -> dict[str, Likeness]:
@@ -171,13 +197,14 @@ def likenesses(trained: Explanation, untrained: Explanation) -> dict[str, Likene
         before, after = (each.results[name].maps for each in (trained, untrained))
         if not flatness(before):
             sizes = similarity(before.abs(), after.abs())
-            alike[name] = Likeness(similarity(before, after), sizes)
+            is_rough = trained.results[name].is_rough
+            alike[name] = Likeness(similarity(before, after), sizes, is_rough)
     return alike
 
 
 def verdicts(trained: Explanation, untrained: Explanation) -> list[dict[str, object]]:
     """A row for each method, from the one that changed most."""
-    found = sorted(likenesses(trained, untrained).items(), key=lambda item: max(item[1]))
+    found = sorted(likenesses(trained, untrained).items(), key=lambda item: max(item[1][:2]))
     return [
         {"Method": LABELS[name], "ρ": alike.values, "ρ of sizes": alike.sizes}
         | {"Verdict": alike.verdict}

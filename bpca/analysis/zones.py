@@ -108,6 +108,8 @@ def predict(network: Network, picture: Picture) -> Subject:
     image = picture.tensor(network.entry.size)
     with torch.no_grad():
         probabilities = network.predict(image[None].to(network.device))[0].cpu().contiguous()
+    if not probabilities.isfinite().all():
+        raise BpcaError(f"{network.entry.label} gives NaN or infinity. Its weights may be damaged.")
     return Subject(network, picture.key, image, probabilities)
 
 

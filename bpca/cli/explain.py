@@ -1,5 +1,7 @@
 """`bpca explain`."""
 
+import hashlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,9 +9,10 @@ import typer
 
 from bpca.cli import options
 from bpca.cli.console import complain, err, out, print_table
+from bpca.cli.outputs import OutputFolder
 from bpca.cli.progress import reporting
 from bpca.errors import BpcaError
-from bpca.files import write_atomically
+from bpca.files import readable
 from bpca.memory import reuse_freed_memory
 
 _PRESET = "the preset's"
@@ -47,7 +50,10 @@ def explain(
     samples: Annotated[
         int | None, typer.Option(help="For Sobol, its N.", show_default=_PRESET)
     ] = None,
-    steps: Annotated[int | None, typer.Option(show_default=_PRESET)] = None,
+    steps: Annotated[
+        int | None,
+        typer.Option(help="Even steps for Integrated Gradients.", show_default="until within 5%"),
+    ] = None,
     noise: Annotated[float | None, typer.Option(show_default=_PRESET)] = None,
     patch: Annotated[int | None, typer.Option(show_default=_PRESET)] = None,
     stride: Annotated[int | None, typer.Option(show_default=_PRESET)] = None,
@@ -60,15 +66,17 @@ def explain(
     ] = None,
     pooling: options.OwnLayers = None,
     device: options.Device = "auto",
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Write overlays, arrays and a table of scores. The checkpoint may also be vgg16."""
     from bpca.analysis import explanations, networks, trust, zones
     from bpca.analysis.picture import Picture
+    from bpca.checkpoints import find_checkpoint
     from bpca.cli.batch import list_inputs
+    from bpca.cli.explanation_table import ScoreTable
     from bpca.data.images import load_image
     from bpca.explain import METHODS
-    from bpca.render.explanation_files import explanation_files
-    from bpca.render.tables import csv_bytes
+    from bpca.render.explanation_files import explanation_files, possible_names
 
     inputs, point = list_inputs(images, folder), zones.parse_point(at)
     options.pooling_names(pooling)
@@ -84,38 +92,77 @@ def explain(
     asked = list(dict.fromkeys(zones.parse_zone(text, network, point) for text in zone or ()))
     scoring = trust.FIDELITY_SAMPLES[preset] if fidelity else 0
 
+    outputs = OutputFolder(folder, overwrite)
+    table = ScoreTable(outputs)
+    label = readable(checkpoint) + (f"+{network.pooling}" if network.origin != "trained" else "")
+    weights = "" if checkpoint == networks.VGG16 else _digest(find_checkpoint(checkpoint))
+    digests = {item: _digest(item.path, weights) for item in inputs}
+    prefixes = {item: table.claim(item.stem, digests[item], label) for item in inputs}
+    endings = possible_names([z.name(network.classes) for z in asked] or network.classes, names)
+    outputs.check(_present(folder, set(prefixes.values()), endings))
+
     reuse_freed_memory(512)
-    folder.mkdir(parents=True, exist_ok=True)  # Fails now, rather than after the work.
     rows: list[dict[str, Any]] = []
     failed = 0
     for number, item in enumerate(inputs, start=1):
         try:
             if item.path.is_dir():
                 raise BpcaError(f"{item.path} holds no pictures.")
-            picture = Picture.of(load_image(item.path, max_side=_LARGEST_SIDE), item.path.name)
+            picture = Picture.of(
+                load_image(item.path, max_side=_LARGEST_SIDE), readable(item.path.name)
+            )
         except BpcaError as error:  # Any later error would be the same for every picture.
             complain(error)
             failed += 1
             continue
         subject = zones.predict(network, picture)
         wanted = asked or [zones.Zone(subject.usual_class())]
-        err.print(f"Explaining {item.path.name} ({number} of {len(inputs)})")
+        err.print(f"Explaining {picture.name} ({number} of {len(inputs)})")
         with reporting("Explaining") as report:
             rankings = trust.rank(subject, wanted, request, seed, scoring, report)
+        source = {"network": label, "digest": digests[item], "files": readable(prefixes[item])}
+        own = []
         for each, ranking in zip(wanted, rankings, strict=True):
             name = each.name(network.classes)
-            for suffix, data in explanation_files(picture, name, ranking.explanation):
-                write_atomically(folder / f"{item.stem}_{suffix}", data)
+            files = explanation_files(picture, name, ranking.explanation)
+            outputs.write_all({f"{prefixes[item]}_{end}": data for end, data in files.items()})
             for row in ranking.rows():
-                rows.append({"picture": item.stem, "zone": name} | row)
+                own.append({"picture": readable(item.stem), "zone": name} | row | source)
+                found = ranking.explanation.results.get(str(row["method"]))
+                about = f"{name} {row['method']}".rstrip()
+                accuracy = found.accuracy if found else ""
                 if row["note"]:
-                    err.print(f"Note: {row['note']} for {name} {row['method']}".rstrip())
-        write_atomically(folder / "scores.csv", csv_bytes(rows))
+                    err.print(f"Note: {row['note']} for {about}. {accuracy}".rstrip())
+                elif accuracy:
+                    err.print(f"{about}: {accuracy}")
+        table.add(own)
+        rows += own
     if rows:
         _summarise(rows, list(trust.METRICS) if fidelity else [])
-        out.print(f"Explained {len(inputs) - failed} of {len(inputs)} pictures into {folder}")
+        out.print(
+            f"Explained {len(inputs) - failed} of {len(inputs)} pictures into {readable(folder)}"
+        )
     if failed:
         raise typer.Exit(1)
+
+
+def _digest(path: Path, start: str = "") -> str:
+    """Tells apart files of one name. One that cannot be read is reported in its turn."""
+    digest = hashlib.sha256(start.encode())
+    if path.is_file():
+        with suppress(OSError), path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()[:12]
+
+
+def _present(folder: Path, prefixes: set[str], endings: set[str]) -> list[str]:
+    """The names in a folder that are a prefix, an underscore and an ending."""
+    return [
+        name
+        for name in sorted(path.name for path in folder.iterdir())
+        for cut, letter in enumerate(name)
+        if letter == "_" and name[:cut] in prefixes and name[cut + 1 :] in endings
+    ]
 
 
 def _summarise(rows: list[dict[str, Any]], metrics: list[str]) -> None:

@@ -3,7 +3,7 @@
 from bpca.explain.methods import METHODS
 from bpca.explain.metrics import Fidelity, fidelity
 from bpca.explain.presets import PRESETS, preset
-from bpca.explain.results import Attribution, Progress
+from bpca.explain.results import Attribution, Progress, RoughMapWarning
 from bpca.explain.run import MAX_PASSES, attribute, stream
 from bpca.explain.sanity import randomised, similarity
 from bpca.explain.zones import border_zone, class_zone, common_border, connected_zone
@@ -15,6 +15,7 @@ __all__ = [
     "Attribution",
     "Fidelity",
     "Progress",
+    "RoughMapWarning",
     "attribute",
     "border_zone",
     "class_zone",

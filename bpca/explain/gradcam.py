@@ -1,76 +1,135 @@
-"""Grad-CAM, on Captum. Its hooks go on a copy of the model."""
+"""Grad-CAM. One pass notes every layer's maps, on a copy of the model, and one of them is read."""
 
-import threading
-from collections import Counter
-from functools import partial
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-import cachetools
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.autograd.graph import GradientEdge, get_gradient_edge
+from torch.overrides import TorchFunctionMode
 
 from bpca.errors import BpcaError
-from bpca.explain.gradients import by_zone
+from bpca.explain.layouts import Grid, Layout, find_layout
 from bpca.explain.options import Options
 from bpca.explain.results import Attribution, Steps
-from bpca.explain.scorer import Scorer
-from bpca.models.copies import light_copy
+from bpca.explain.scorer import NO_GRADIENT, Scorer, with_gradients
+from bpca.models.copies import COMPILED, light_copy
 
-_ENDS = (nn.Conv2d, nn.Softmax, nn.Softmax2d)
+_SUMS = (torch.add, Tensor.add, Tensor.add_, Tensor.__add__, Tensor.__iadd__)
+_MIXERS = (nn.Conv2d, nn.Linear)
 
 
-@cachetools.cached(
-    cachetools.LRUCache(32),
-    key=lambda model, image: (type(model), repr(model), image.shape),
-    lock=threading.Lock(),
-)
-def coarsest_layer(model: nn.Module, image: Tensor) -> str | None:
-    """The last of the largest convolutions with the smallest maps, with its norm and activation.
+@dataclass(frozen=True)
+class _Maps:
+    """What a layer gave. With no layer, it is the picture, or a sum of two branches."""
 
-    That is a classifier's last convolution, and a U-Net's bottleneck. Finding it takes a pass.
+    layer: nn.Module | None
+    layout: Layout
+    values: Tensor
+    edge: GradientEdge
+
+
+class _Trace(TorchFunctionMode):
+    """Notes the maps that have a place in the picture, in the order in which they are made."""
+
+    def __init__(self, size: Grid) -> None:
+        super().__init__()
+        self.size = size
+        self.grids: list[Grid] = []
+        self.maps: list[_Maps] = []
+
+    def note(self, layer: nn.Module | None, _inputs: Any, output: Any) -> None:
+        if not isinstance(output, Tensor):
+            return
+        if isinstance(layer, nn.Conv2d):
+            self.grids.append((output.shape[-2], output.shape[-1]))
+        layout = find_layout(output.shape, layer, self.size, self.grids)
+        if layout and output.requires_grad:  # The clone and the edge outlast changes in place.
+            values = output.detach().clone()
+            self.maps.append(_Maps(layer, layout, values, get_gradient_edge(output)))
+
+    def __torch_function__(
+        self, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None
+    ) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if func in _SUMS and len(args) == 2:
+            branches = [part for part in args if isinstance(part, Tensor) and part.requires_grad]
+            if [part.shape for part in branches] == [result.shape] * 2:
+                self.note(None, args, result)
+        return result
+
+
+def _usual(maps: Sequence[_Maps], is_segmenter: bool) -> list[_Maps]:
+    """A classifier's last maps before pooling, or a segmenter's coarsest before its head."""
+    mixed = [index for index, each in enumerate(maps) if isinstance(each.layer, _MIXERS)]
+    grids = [maps[index].layout.grid for index in mixed]
+    if not grids:
+        return []
+    if is_segmenter:
+        maps = maps[: mixed[-1] + (len(mixed) == 1)]
+    grid = min(grids[:-1] or grids, key=math.prod) if is_segmenter else grids[-1]
+    found = [each for each in maps if each.layout.grid == grid]
+    return [each for each in found if not isinstance(each.layer, nn.Linear)] or found
+
+
+def _weighted(score: Tensor, choices: Sequence[_Maps]) -> Tensor | None:
+    """The (h, w) map of the last choice on whose positions the score depends.
+
+    That passes over a transformer's last tokens, if only its class token is read.
     """
-    calls: list[tuple[str, nn.Module, torch.Size]] = []
+    edges = [each.edge for each in choices]
+    gradients = torch.autograd.grad(score, edges, retain_graph=True, allow_unused=True)
+    reached = [(each, g) for each, g in zip(choices, gradients, strict=True) if g is not None]
+    for each, gradient in reversed(reached):
+        if (planes := each.layout.planes(gradient)).any():
+            weights = planes.mean((1, 2), keepdim=True)
+            return (weights * each.layout.planes(each.values)).sum(0).relu().cpu()
+    if not reached:
+        raise BpcaError(NO_GRADIENT)
+    return None if any(g.any() for _, g in reached) else torch.zeros(1, 1)
 
-    def record(name: str, layer: nn.Module, _inputs: object, output: object) -> None:
-        if isinstance(output, Tensor):
-            calls.append((name, layer, output.shape))
 
-    traced = light_copy(model)
-    for name, layer in traced.named_modules():
-        if not list(layer.children()):
-            layer.register_forward_hook(partial(record, name))
-    with torch.no_grad():
-        traced(image[None].clone())
-    uses = Counter(name for name, _, _ in calls)
-    sizes = {
-        index: (shape[2:].numel(), -layer.weight.numel())
-        for index, (name, layer, shape) in enumerate(calls)
-        if isinstance(layer, nn.Conv2d) and uses[name] == 1 and shape[2:].numel() > 1
-    }
-    if not sizes:
-        return None
-    last = min(reversed(sizes), key=sizes.__getitem__)
-    found, _, maps = calls[last]
-    for name, layer, shape in calls[last + 1 :]:
-        if shape != maps or uses[name] > 1 or isinstance(layer, _ENDS):
-            break
-        found = name
-    return found
+def _named(model: nn.Module, name: str) -> nn.Module:
+    try:
+        return model.get_submodule(".".join(p for p in str(name).split(".") if p != COMPILED))
+    except AttributeError:
+        raise BpcaError(f"The model has no layer {name!r}: see its named_modules().") from None
 
 
 def grad_cam(scorer: Scorer, options: Options, _seed: int) -> Steps:
-    """A model with no convolution layer is read at its input."""
-    name = options.layer or coarsest_layer(scorer.model, scorer.image)
-    model = nn.Sequential(nn.Identity(), light_copy(scorer.model))
-    try:
-        layer = model[0] if name is None else model[1].get_submodule(name)
-    except AttributeError:
-        raise BpcaError(f"The model has no layer {name!r}: see its named_modules().") from None
-    score, image = partial(scorer, model=model), scorer.image[None]
-    maps = by_zone("LayerGradCam", score, scorer.zones, image, layer=layer, relu_attributions=True)
-    if maps.ndim != 5:
-        raise BpcaError(f"The layer {name!r} gives no (N, C, H, W) maps. Choose a convolution.")
-    yield (
-        1,
-        {"grad-cam": Attribution(F.interpolate(maps[:, 0], scorer.size, mode="bilinear")[:, 0])},
-    )
+    """A model with no convolution and no layer with maps is read at its input."""
+    scorer.check_gradient()
+    model, trace = light_copy(scorer.model), _Trace(scorer.size)
+    layer = _named(model, options.layer) if options.layer else None
+    for each in model.modules():
+        if not isinstance(each, torch.jit.ScriptModule):
+            each.register_forward_hook(trace.note)
+    with with_gradients():
+        image = scorer.image[None].clone().requires_grad_()
+        with trace:
+            [scores] = scorer(image, model)
+        if layer is not None:
+            choices = [each for each in trace.maps if each.layer is layer]
+        else:
+            choices = _usual(trace.maps, is_segmenter=sum(side > 1 for side in scorer.shape) > 1)
+            if not choices and all(weights.ndim <= 2 for weights in model.parameters()):
+                edge = get_gradient_edge(image)
+                choices = [_Maps(None, Layout(scorer.size), image.detach(), edge)]
+        where = f"The layer {options.layer!r}" if options.layer else "The model"
+        if not choices:
+            raise BpcaError(
+                f"{where} gives no feature maps with a gradient, as under torch.no_grad() or in "
+                "TorchScript. Choose another layer, or use occlusion, rise or lime."
+            )
+        maps = []
+        for score in scores:
+            if (coarse := _weighted(score, choices)) is None:
+                raise BpcaError(
+                    f"{where} reaches the score only through its class token. "
+                    "Choose a layer before the last attention."
+                )
+            maps.append(F.interpolate(coarse[None, None], scorer.size, mode="bilinear")[0, 0])
+    yield 1, {"grad-cam": Attribution(torch.stack(maps))}

@@ -4,6 +4,7 @@ A pass gives the model's whole output, so it serves all zones at once. Masks are
 a time; what is kept of a pass is its scores and its few grid cells.
 """
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Generator
 from contextlib import suppress
@@ -15,6 +16,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from bpca.explain import noise
 from bpca.explain.options import Options
 from bpca.explain.precision import LOWER, PROBES, may_lower, survives
 from bpca.explain.results import Attribution, Steps
@@ -28,6 +30,8 @@ class Design(ABC):
     """Which masks a method tries, and how it turns their scores into maps."""
 
     name: ClassVar[str]
+    sampled: ClassVar[tuple[str, ...]] = ()
+    """The attributes that hold a random row for each sample."""
 
     def __init__(self, image: Tensor, options: Options, random: np.random.Generator) -> None:
         self.options, self.size = options, (image.shape[1], image.shape[2])
@@ -49,6 +53,21 @@ class Design(ABC):
     @abstractmethod
     def estimate(self, scores: Tensor) -> Attribution:
         """The maps from the (N, Z) scores of the first N masks."""
+
+    def passes_of(self, samples: Tensor) -> Tensor:
+        """The passes that belong to these samples, in the order of a run with only those."""
+        return samples
+
+    def reliability(self, scores: Tensor, whole: Tensor) -> tuple[float, ...]:
+        """For the finished maps, each one's expected correlation with an endless run's."""
+        if not self.sampled:
+            return ()
+        maps = []
+        for samples in torch.arange(self.options.samples).tensor_split(2):
+            half, rows = copy.copy(self), slice(int(samples[0]), int(samples[-1]) + 1)
+            vars(half).update({name: getattr(self, name)[rows] for name in self.sampled})
+            maps.append(half.estimate(scores[self.passes_of(samples)]).maps)
+        return noise.reliability(whole, *maps)
 
     @classmethod
     def run(cls, scorer: Scorer, options: Options, seed: int) -> Steps:
@@ -92,6 +111,9 @@ def _sweep(
             moved = scores[:done], result.maps, error, trend[:done]
             if not survives(lambda values: design.estimate(values).maps, *moved):
                 return False
+        if done == total:
+            scorer.check_moved(scores)
+            result = replace(result, reliability=design.reliability(scores, result.maps))
         yield done, {design.name: result}
     return True
 

@@ -7,6 +7,7 @@ from typing import Any
 from bpca.errors import BpcaError
 from bpca.explain import gradients
 from bpca.explain.gradcam import grad_cam
+from bpca.explain.integrated import integrated_gradients, integration_passes
 from bpca.explain.masking import Design
 from bpca.explain.occlusion import Occlusion
 from bpca.explain.options import Options
@@ -18,7 +19,7 @@ from bpca.explain.surrogate import Lime
 
 
 def _gradient_passes(options: Options, _size: tuple[int, int]) -> int:
-    return options.steps or options.samples or 1
+    return options.samples or 1
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,20 @@ class Method:
     passes: Callable[[Options, tuple[int, int]], int] = _gradient_passes
     needs_gradient: bool = True
     """Such passes are slower, and each zone needs its own."""
+    until_right: str = ""
+    """The option without which the method goes on until its map is right."""
+    centred: bool = False
+    """Whether its values lie close around the mean score, which is taken off to draw them."""
+    repeated: bool = False
+    """Whether the page runs it with several seeds, to show how far they agree."""
 
 
 def _masking(
-    label: str, summary: str, design: type[Design], signed: bool = False, **defaults: Any
+    label: str, summary: str, design: type[Design], defaults: dict[str, Any], **facts: Any
 ) -> Method:
-    defaults |= {"precision": "auto"}
-    return Method(label, summary, design.run, defaults, signed, design.passes, needs_gradient=False)
+    defaults = defaults | {"precision": "auto"}
+    facts |= {"passes": design.passes, "needs_gradient": False}
+    return Method(label, summary, design.run, defaults, **facts)
 
 
 _NOISE = {"samples": 50, "noise": 0.2}
@@ -58,9 +66,11 @@ METHODS: dict[str, Method] = {
     "integrated-gradients": Method(
         "Integrated Gradients",
         "Each pixel's share of the score, as the picture fades in from black.",
-        gradients.integrated_gradients,
-        {"steps": 50},
+        integrated_gradients,
+        {"steps": None},
         signed=True,
+        passes=integration_passes,
+        until_right="steps",
     ),
     "smoothgrad": Method(
         "SmoothGrad",
@@ -88,26 +98,32 @@ METHODS: dict[str, Method] = {
         "Occlusion",
         "How far the score drops when a black patch covers the pixel.",
         Occlusion,
+        {"patch": 3, "stride": None},
         signed=True,
-        patch=3,
-        stride=None,
     ),
     "rise": _masking(
-        "RISE", "The mean score of the random masks that show a pixel.", Rise, grid=7, samples=4000
+        "RISE",
+        "The mean score of the random masks that show a pixel.",
+        Rise,
+        {"grid": 7, "samples": 4000},
+        centred=True,
     ),
     "sobol": _masking(
-        "Sobol", "Each cell's share of the score's variance.", Sobol, grid=8, samples=32
+        "Sobol", "Each cell's share of the score's variance.", Sobol, {"grid": 8, "samples": 32}
     ),
     "hsic": _masking(
-        "HSIC", "How much the score depends on a cell's being shown.", Hsic, grid=8, samples=500
+        "HSIC",
+        "How much the score depends on a cell's being shown.",
+        Hsic,
+        {"grid": 8, "samples": 500},
     ),
     "lime": _masking(
         "LIME",
         "A linear model of the score, over which superpixels are shown.",
         Lime,
+        {"grid": 7, "samples": 1000},
         signed=True,
-        grid=7,
-        samples=1000,
+        repeated=True,
     ),
 }
 

@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 from torch import Tensor, nn
 
 from bpca.errors import BpcaError
+from bpca.explain.inputs import as_tensor
 from bpca.explain.masking import enlarge_cells
 from bpca.explain.options import check_seed, resolve
 from bpca.explain.run import check_limit
@@ -123,7 +124,7 @@ def fidelity(
 
 
 def _checked(attribution: Tensor, size: tuple[int, int]) -> Tensor:
-    values = torch.as_tensor(attribution).detach().cpu().double()
+    values = as_tensor(attribution).cpu().double()
     if values.shape != size:
         raise BpcaError(f"The attribution must be {size}, like the image: not {(*values.shape,)}.")
     if not values.isfinite().all():

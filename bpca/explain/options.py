@@ -16,6 +16,7 @@ class Options:
     """A method reads those that it has defaults for; the rest stay at zero."""
 
     steps: int = 0
+    """Zero means as many as it takes."""
     samples: int = 0
     noise: float = 0.0
     patch: int = 0
@@ -48,6 +49,7 @@ def resolve(defaults: Mapping[str, Any], given: Mapping[str, Any], side: int) ->
     values |= {name: given[name] for name in defaults if given.get(name) is not None}
     if "stride" in values and values["stride"] is None:
         values["stride"] = values["patch"]
+    values = {name: value for name, value in values.items() if value is not None}
     ranges = {
         "steps": (2, math.inf),
         "samples": (2, math.inf),

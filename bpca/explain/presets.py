@@ -12,7 +12,6 @@ _NOISY = ("smoothgrad", "vargrad", "squaregrad")
 # What differs from a method's defaults. Patches and strides are for a picture of 256 px.
 _CHANGES: dict[str, dict[str, dict[str, Any]]] = {
     "quick": {
-        "integrated-gradients": {"steps": 16},
         **{name: {"samples": 16} for name in _NOISY},
         "occlusion": {"patch": 64, "stride": 32},
         "rise": {"grid": 6, "samples": 400},
@@ -33,14 +32,17 @@ _CHANGES: dict[str, dict[str, dict[str, Any]]] = {
     },
 }
 
+_SMALL_SIDE = 64  # Such passes are cheap, and there is less to see.
+_FOR_SMALL = {"quick": {"lime": {"grid": 5, "samples": 400}}}
+
 
 def preset(name: str, method: str, side: int) -> dict[str, Any]:
     """A method's options in a preset, for a picture of `side` pixels."""
     if name not in PRESETS:
         raise BpcaError(f"There is no preset {name!r}. Choose from {', '.join(PRESETS)}.")
     options = {**find_method(method).defaults, **_CHANGES[name].get(method, {})}
-    if (name, method) == ("quick", "lime") and side <= 64:
-        options |= {"grid": 5, "samples": 400}  # Such passes are cheap, and there is less to see.
+    if side <= _SMALL_SIDE:
+        options |= _FOR_SMALL.get(name, {}).get(method, {})
     for key in options.keys() & {"patch", "stride"}:
         options[key] = max(1, round(options[key] * side / 256))
     if "grid" in options:

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bpca.explain.masking import Design
-from bpca.explain.results import Attribution
+from bpca.explain.results import Attribution, narrowed
 
 _CHUNK = 1024
 
@@ -21,6 +21,7 @@ class Rise(Design):
     """A mask is `down[shift] @ cells @ across[shift].T`, so sums of masks need only their cells."""
 
     name = "rise"
+    sampled = ("cells", "rows", "columns")
 
     def draw(self, _image: Tensor, random: np.random.Generator) -> None:
         grid, samples = self.options.grid, self.options.samples
@@ -43,4 +44,4 @@ class Rise(Design):
             table.index_add_(0, self.rows[part] * shifts[1] + self.columns[part], weighted)
         wide = torch.einsum("abzij,bwj->aziw", table.unflatten(0, shifts), self.across.double())
         sums = torch.einsum("ahi,aziw->zhw", self.down.double(), wide)
-        return Attribution((mean[:, None, None] + sums[:-1] / sums[-1].clamp_min(1e-9)).float())
+        return Attribution(narrowed(mean[:, None, None] + sums[:-1] / sums[-1].clamp_min(1e-9)))

@@ -1,6 +1,7 @@
 """Running methods: all at once, or batch by batch."""
 
 import time
+import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from torch import Tensor, nn
 from bpca.errors import BpcaError
 from bpca.explain.methods import METHODS, Method, find_method
 from bpca.explain.options import Options, check_seed, resolve
-from bpca.explain.results import Attribution, Progress
+from bpca.explain.results import Attribution, Progress, RoughMapWarning, Steps
 from bpca.explain.scorer import Scorer
 
 MAX_PASSES = 50_000
@@ -75,7 +76,7 @@ def check_limit(passes: int, model: nn.Module, image: Tensor) -> None:
 
 
 def stream(
-    model: nn.Module, image: Tensor, targets: Sequence[Tensor], methods: Request, seed: int = 0
+    model: nn.Module, image: Any, targets: Sequence[Tensor], methods: Request, seed: int = 0
 ) -> Iterator[Progress]:
     """Ever sharper maps for several targets and methods, which share what passes they can.
 
@@ -87,11 +88,22 @@ def stream(
     return _progress(scorer, tasks, check_seed(seed))
 
 
+def _steps(scorer: Scorer, task: Task, seed: int) -> Steps:
+    """The caller's own modes hold again between batches."""
+    steps = task.method.run(scorer, task.options, seed)
+    while True:
+        with scorer.without_autocast():
+            step = next(steps, None)
+        if step is None:
+            return
+        yield step
+
+
 def _progress(scorer: Scorer, tasks: Sequence[Task], seed: int) -> Iterator[Progress]:
     """Every task's first batch, so that each soon has a rough map; then the rest in turn."""
     results: dict[str, Attribution] = {}
     finished: frozenset[str] = frozenset()
-    runs = [task.method.run(scorer, task.options, seed) for task in tasks]
+    runs = [_steps(scorer, task, seed) for task in tasks]
     costs, spent = [task.cost(scorer.zones) for task in tasks], [0.0] * len(tasks)
     for batches in (1, None):
         for index, task in enumerate(tasks):
@@ -112,14 +124,25 @@ def _finite(name: str, result: Attribution) -> Attribution:
 
 
 def attribute(
-    model: nn.Module, image: Tensor, target: Tensor, method: str, seed: int = 0, **options: Any
+    model: nn.Module, image: Any, target: Tensor, method: str, seed: int = 0, **options: Any
 ) -> Tensor:
-    """How much each pixel of a (C, H, W) image matters to `target`, as an (H, W) map on the CPU.
+    """How much each pixel of an image matters to `target`, as an (H, W) map on the CPU.
 
     `model` maps (N, C, H, W) to probabilities, and `target` has the shape of one picture's
     output. The model is run in evaluation mode, and is left as it was. The options are `steps`,
     `samples`, `noise`, `patch`, `stride`, `grid`, `layer` and `precision`; a method reads its own.
+
+    A map that needs more passes comes with a `RoughMapWarning`; `stream` gives the figures.
     """
-    find_method(method)
+    about = find_method(method)
     [last] = deque(stream(model, image, [target], {method: options}, seed), maxlen=1)
-    return last.results[method].maps[0]
+    result = last.results[method]
+    if result.is_rough:
+        words = f"The {about.label} map is rough. {result.accuracy}."
+        if about.until_right and options.get(about.until_right) is None:
+            raise BpcaError(
+                f"{words} The score jumps, hardly differs from black's, or has a false gradient. "
+                f"Use another method, or give {about.until_right} to get the map as it is."
+            )
+        warnings.warn(f"{words} Give it more passes.", RoughMapWarning, stacklevel=2)
+    return result.maps[0]

@@ -32,10 +32,16 @@ class Sobol(Design):
     """Jansen's total-order indices. The N masks A come first, then each one's G² variants C."""
 
     name = "sobol"
+    sampled = ("a", "b")
 
     @staticmethod
     def passes(options: Options, _size: tuple[int, int]) -> int:
         return options.samples * (options.grid**2 + 1)
+
+    def passes_of(self, samples: Tensor) -> Tensor:
+        count, cells = self.a.shape
+        variants = count + samples[:, None] * cells + torch.arange(cells)
+        return torch.cat([samples, variants.flatten()])
 
     def draw(self, _image: Tensor, random: np.random.Generator) -> None:
         points = _points(self.options.samples, 2 * self.options.grid**2, random)
@@ -65,6 +71,7 @@ class Hsic(Design):
     """The dependence between each cell's being shown and the score, through a Gaussian kernel."""
 
     name = "hsic"
+    sampled = ("shown",)
 
     def draw(self, _image: Tensor, random: np.random.Generator) -> None:
         points = _points(self.options.samples, self.options.grid**2, random)

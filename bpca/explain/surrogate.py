@@ -31,6 +31,7 @@ class Lime(Design):
     """Pass 0 is the whole picture."""
 
     name = "lime"
+    sampled = ("shown",)
 
     def draw(self, image: Tensor, random: np.random.Generator) -> None:
         from lime.lime_image import LimeImageExplainer

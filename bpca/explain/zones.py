@@ -1,4 +1,4 @@
-"""Targets: which outputs of the model are explained. Each has the shape of its probabilities."""
+"""Targets: which outputs of the model are explained. Each has the shape of one output."""
 
 import numpy as np
 import torch
@@ -7,14 +7,43 @@ from scipy import ndimage
 from torch import Tensor
 
 from bpca.errors import BpcaError
+from bpca.explain.inputs import as_tensor
 from bpca.explain.options import whole
+
+
+def _one_picture(probabilities: Tensor) -> Tensor:
+    """(K,) or (K, H, W), from those with or without their batch axis, or from one (H, W) map."""
+    values = as_tensor(probabilities)
+    if not values.isfinite().all():
+        raise BpcaError("The probabilities hold NaN or infinity.")
+    is_batch = values.ndim == 4 or (
+        values.ndim == 2 and (len(values) == 1 or _sum_to_one(values.T))
+    )
+    if values.ndim > 4 or (is_batch and len(values) != 1):
+        raise BpcaError(f"Give the output for one picture, not a batch of {tuple(values.shape)}.")
+    if is_batch:
+        return values[0]
+    return values[None] if values.ndim in (0, 2) else values
+
+
+def _sum_to_one(values: Tensor) -> bool:
+    return bool(((values.float().sum(0) - 1).abs() < 0.02).all())
+
+
+def _predicted(values: Tensor, index: int) -> Tensor:
+    """Where a class leads or, if each channel is a sigmoid of its own, where it passes a half."""
+    are_probabilities = bool(values.min() >= 0 and values.max() <= 1)
+    if len(values) == 1 or (are_probabilities and not _sum_to_one(values)):
+        return values[index] > (0.5 if are_probabilities else 0)
+    return values.argmax(0) == index
 
 
 def class_zone(probabilities: Tensor, index: int) -> Tensor:
     """For (K, H, W) probabilities, the pixels predicted as a class. For (K,), that class alone."""
-    index = whole("The class", index, 0, len(probabilities) - 1)
-    zone = torch.zeros(probabilities.shape, device=probabilities.device)
-    zone[index] = 1 if probabilities.ndim == 1 else probabilities.argmax(0) == index
+    values = _one_picture(probabilities)
+    index = whole("The class", index, 0, len(values) - 1)
+    zone = torch.zeros(values.shape, device=values.device)
+    zone[index] = 1 if values.ndim == 1 else _predicted(values, index)
     return zone
 
 
@@ -25,6 +54,7 @@ def connected_zone(
 
     With `index`, it is that class's piece nearest to the point, or its largest if there is none.
     """
+    probabilities = _one_picture(probabilities)
     if probabilities.ndim != 3:
         raise BpcaError("Only a segmenter's (K, H, W) probabilities have pieces and borders.")
     _, height, width = probabilities.shape
@@ -59,4 +89,4 @@ def border_zone(zone: Tensor) -> Tensor:
 def common_border(first: Tensor, second: Tensor) -> Tensor:
     """The borders of two (K, H, W) zones, where they meet."""
     borders = border_zone(first), border_zone(second)
-    return (borders[0] + borders[1]) * (borders[0].any(0) & borders[1].any(0))
+    return (borders[0] + borders[1]) * (borders[0].any(-3) & borders[1].any(-3))

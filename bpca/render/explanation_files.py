@@ -2,31 +2,46 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
 from bpca.analysis.explanations import Explanation
 from bpca.analysis.picture import Picture
-from bpca.render.explanations import OPACITY, backdrop, overlays
-from bpca.render.sheet import Panel, flatten, png
+from bpca.explain import METHODS
+from bpca.render.explanations import OPACITY, backdrop, caption, overlays, zone_panel
+from bpca.render.figure import figure_png
+from bpca.render.sheet import Panel, Row, Sheet
 
 _SIDE = 512
 
 
-def explanation_files(
-    picture: Picture, zone: str, found: Explanation
-) -> Iterator[tuple[str, bytes]]:
-    """`<zone>_<method>.png` overlays and `.npy` arrays, with their contents."""
+def _name(zone: str, part: str, suffix: str) -> str:
+    slug = re.sub(r"\W+", "-", zone)
+    return f"{slug}_{part}.{suffix}"
+
+
+def possible_names(zones: Iterable[str], methods: Iterable[str]) -> set[str]:
+    """Every name that `explanation_files` may give for these zones and methods."""
+    parts = [("target", "npy"), ("superpixels", "npy")]
+    parts += [(method, suffix) for method in methods for suffix in ("png", "npy")]
+    return {_name(zone, *part) for zone in zones for part in parts}
+
+
+def explanation_files(picture: Picture, zone: str, found: Explanation) -> dict[str, bytes]:
+    """`<zone>_<method>.png` overlays, each with its scale, and `.npy` arrays."""
     if not found.results:
-        return
-    zone, grey = re.sub(r"\W+", "-", zone), backdrop(picture, _SIDE)
-    width, height = (max(1, round(side * _SIDE / max(grey.size))) for side in grey.size)
+        return {}
+    files, grey = {}, backdrop(picture, _SIDE)
     for method in found.results:
-        [overlay], _ = overlays([found], method)
-        panel = Panel(grey, method, method, overlay=overlay)
-        yield f"{zone}_{method}.png", png(flatten(panel, OPACITY, (width, height)))
+        label = METHODS[method].label
+        [overlay], legends = overlays([found], method)
+        panel = Panel(grey, label, label, caption=caption(found, method), overlay=overlay)
+        row = Row([panel], lead=zone_panel(picture.shown(_SIDE), found), legends=legends)
+        sheet = Sheet(f"What the prediction of {found.zone} rests on", [row], picture.aspect)
+        files[_name(zone, method, "png")] = figure_png(sheet, OPACITY)
     for name, values in found.arrays().items():
         buffer = io.BytesIO()
         np.save(buffer, values)
-        yield f"{zone}_{name}.npy", buffer.getvalue()
+        files[_name(zone, name, "npy")] = buffer.getvalue()
+    return files

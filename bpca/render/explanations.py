@@ -1,6 +1,7 @@
 """Attribution maps as overlays."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -30,7 +31,7 @@ _LINES = 384  # The side at which outlines are drawn, so that they are thin.
 
 def _shown(found: Explanation, method: str, sign: str) -> np.ndarray:
     values = found.map(method)
-    if method == "rise":  # Its values lie close around the mean score.
+    if METHODS[method].centred:
         values = values - values.mean()
     elif not METHODS[method].signed:
         return values.clip(min=0)  # Bicubic enlargement overshoots.
@@ -61,7 +62,7 @@ def _heat(found: Explanation, values: np.ndarray, scale: Scale) -> Image.Image:
     return overlay
 
 
-def _green_and_red(found: Explanation, values: np.ndarray, high: float) -> Image.Image:
+def _green_and_red(found: Explanation, method: str, values: np.ndarray, high: float) -> Image.Image:
     values = _enlarged(values)
     pixels = np.zeros((*values.shape, 4), np.uint8)
     pixels[..., :3] = np.where(values[..., None] > 0, _GREEN, _RED)
@@ -69,7 +70,7 @@ def _green_and_red(found: Explanation, values: np.ndarray, high: float) -> Image
     # Stripes tell "against" from "for" for those who cannot tell red from green.
     stripes = np.add.outer(*map(np.arange, values.shape)) % 10 < 2
     pixels[stripes & (values < 0), :3] = 90, 0, 0
-    labels = _enlarged(np.asarray(found.results["lime"].superpixels))
+    labels = _enlarged(np.asarray(found.results[method].superpixels))
     pixels[find_boundaries(labels)] = 255, 255, 255, 130
     if found.target.ndim > 1:
         pixels[_outline(found)] = 0, 0, 0, 255
@@ -87,13 +88,14 @@ def overlays(
     }
     if not maps:
         return [None] * len(columns), []
-    signed = (METHODS[method].signed or method == "rise") and sign != "size"
+    about = METHODS[method]
+    signed = (about.signed or about.centred) and sign != "size"
     label = "blue against, red for" if signed else ""
-    label += " (less the mean score)" if method == "rise" else ""
+    label += " (less the mean score)" if about.centred else ""
     scale = Scale.shared(maps.values(), label, signed)
     legend: Legend = scale
-    if method == "lime" and signed:
-        painted = {each: _green_and_red(each, maps[each], scale.high) for each in maps}
+    if signed and all(each.results[method].superpixels is not None for each in maps):
+        painted = {each: _green_and_red(each, method, maps[each], scale.high) for each in maps}
         names = [f"For, up to +{scale.high:g}", f"Against (striped), to −{scale.high:g}"]
         legend = Swatches(names, ["#{:02x}{:02x}{:02x}".format(*rgb) for rgb in (_GREEN, _RED)])
     else:
@@ -111,24 +113,40 @@ def _state(found: Explanation, method: str) -> str:
     if found.score is None:
         return "Empty zone: this network predicts no such place"
     if method not in found.finished:
-        return "Rough map" if method in found.results else "Not started"
+        if method not in found.results:
+            return "Not started"
+        return f"Rough map\n{found.results[method].accuracy}".strip()
     flat = trust.flatness(found.results[method].maps)
     return flat and f"{flat.capitalize()}: no pixel stands out"
 
 
-def _caption(found: Explanation, method: str) -> str:
+def _accuracy(found: Explanation, method: str) -> list[str]:
+    """A line on how near the map is to an endless run's, if the method has such an error."""
+    result = found.results.get(method)
+    if result is None or not result.accuracy:
+        return []
+    return [f"Rough. {result.accuracy}" if result.is_rough else result.accuracy]
+
+
+def caption(found: Explanation, method: str) -> str:
+    """A map's score, and all that its run says about how far to believe it."""
     if state := _state(found, method):
         return state
     result, parts = found.results[method], [f"Score {found.score:#.2g}"]
     if result.superpixels is not None:
         parts[0] += f", {int(result.superpixels.max()) + 1} superpixels"
         parts.append(f"Fit: R² {result.fits[0]:.2f}")
-        if found.agreement:
-            parts.append("Over {1} seeds: r {0:.2f}".format(*found.agreement))
-    return "\n".join(parts + ["Swapped in, calibrated"] * (found.origin == "calibrated"))
+    if result.completeness:
+        parts[0] += f", {result.completeness[0].steps} steps"
+    parts += _accuracy(found, method)
+    if method in found.agreement:
+        parts.append("Over {1} seeds: r {0:.2f}".format(*found.agreement[method]))
+    if found.origin == "calibrated":
+        parts.append("Swapped in, calibrated")
+    return "\n".join(parts)
 
 
-def _zone_panel(picture: Image.Image, found: Explanation) -> Panel:
+def zone_panel(picture: Image.Image, found: Explanation) -> Panel:
     if found.target.ndim == 1:
         return Panel(picture, "Picture", "The picture", caption=f"Explaining {found.zone}")
     target = found.target[int(found.target.flatten(1).amax(1).argmax())].numpy()
@@ -148,14 +166,15 @@ def comparison(
 ) -> Sheet:
     """A row for each method and a column for each network. One network's maps share a row."""
     grey, rows = backdrop(picture), []
-    lead = _zone_panel(
+    lead = zone_panel(
         picture.shown(), next((c for c in columns if c.score is not None), columns[0])
     )
     title = f"What the prediction of {columns[0].zone} rests on"
     if len(columns) == 1 and len(methods) > 1:
         [found] = columns
         maps = [
-            _own_scale(grey, found, m, METHODS[m].label, _caption(found, m), sign) for m in methods
+            replace(_own_scale(grey, found, name, sign=sign), caption=caption(found, name))
+            for name in methods
         ]
         return Sheet(title, [Row(maps, "The maps", _OWN_SCALES, lead)], picture.aspect)
     for method in methods:
@@ -165,31 +184,27 @@ def comparison(
         for found, overlay in zip(columns, painted, strict=True):
             pooling = POOLINGS[found.pooling]
             alt = f"{label} for {found.zone}, with {pooling.label} pooling"
-            caption = _caption(found, method)
-            panels.append(Panel(grey, pooling.label, alt, pooling.colour, caption, overlay))
+            words = caption(found, method)
+            panels.append(Panel(grey, pooling.label, alt, pooling.colour, words, overlay))
         rows.append(Row(panels, label, METHODS[method].summary, lead, legends))
     return Sheet(title, rows, picture.aspect)
 
 
 def _own_scale(
-    grey: Image.Image,
-    found: Explanation,
-    method: str,
-    title: str,
-    caption: str = "",
-    sign: str = "both",
+    grey: Image.Image, found: Explanation, method: str, note: str = "", sign: str = "both"
 ) -> Panel:
     [overlay], _ = overlays([found], method, sign)
-    alt = f"{METHODS[method].label} for {found.zone}: {title}"
-    return Panel(grey, title, alt, caption=_state(found, method) or caption, overlay=overlay)
+    label = METHODS[method].label
+    words = _state(found, method) or "\n".join([note, *_accuracy(found, method)]).strip()
+    return Panel(grey, label, f"{label} for {found.zone}", caption=words, overlay=overlay)
 
 
 @cached(megabytes=50)
 def every_method(picture: Picture, found: Explanation) -> Sheet:
     """One network's twelve maps."""
     grey = backdrop(picture)
-    panels = [_own_scale(grey, found, name, method.label) for name, method in METHODS.items()]
-    row = Row(panels, "The maps", _OWN_SCALES, _zone_panel(picture.shown(), found))
+    panels = [_own_scale(grey, found, name) for name in METHODS]
+    row = Row(panels, "The maps", _OWN_SCALES, zone_panel(picture.shown(), found))
     return Sheet(f"Twelve explanations of {found.zone}", [row], picture.aspect)
 
 
@@ -200,12 +215,9 @@ def before_and_after(picture: Picture, trained: Explanation, untrained: Explanat
     captions = {name: f"{like.verdict}\nρ {like.values:z.2f}" for name, like in alike.items()}
     rows = []
     for start in range(0, len(names), 6):
-        group = {name: METHODS[name].label for name in names[start : start + 6]}
-        before = [_own_scale(grey, trained, name, label) for name, label in group.items()]
-        after = [
-            _own_scale(grey, untrained, name, label, captions.get(name, ""))
-            for name, label in group.items()
-        ]
+        group = names[start : start + 6]
+        before = [_own_scale(grey, trained, name) for name in group]
+        after = [_own_scale(grey, untrained, name, captions.get(name, "")) for name in group]
         rows += [
             Row(before, "Trained weights", _OWN_SCALES),
             Row(after, "Random weights"),

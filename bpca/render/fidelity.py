@@ -19,9 +19,10 @@ def _span(values: list[float]) -> tuple[float, float]:
 
 
 def _bar_chart(ranking: Ranking, metric: str) -> go.Figure:
-    """From the best. The winner has the operator's colour, and the control is hatched."""
+    """From the best. The leaders have the operator's colour, and the control is hatched."""
     values = ranking.ordered(metric)
-    special = {ranking.winner(metric): POOLINGS[ranking.explanation.pooling].colour, RANDOM: GREY}
+    colour = POOLINGS[ranking.explanation.pooling].colour
+    special = dict.fromkeys(ranking.leaders(metric), colour) | {RANDOM: GREY}
     marker = {
         "color": [special.get(name, _OTHERS) for name in values],
         "pattern": {"shape": ["/" if name == RANDOM else "" for name in values]},
@@ -29,24 +30,30 @@ def _bar_chart(ranking: Ranking, metric: str) -> go.Figure:
     across = {"range": _span(list(values.values()))}
     return frame(across, {"autorange": "reversed", "dtick": 1}, 21 * len(values) + 40).add_bar(
         x=list(values.values()),
-        y=[LABELS[name] for name in values],
+        y=[ranking.label(name) for name in values],
         orientation="h",
         marker=marker,
-        texttemplate="%{x:.3f}",
+        texttemplate="%{x:#.3g}",
         textposition="outside",
         hoverinfo="skip",
     )
 
 
+def _outcome(leaders: list[str]) -> str:
+    if not leaders:
+        return "No method beats the random map"
+    if len(leaders) == 1:
+        return f"{LABELS[leaders[0]]} wins"
+    return f"A tie between {len(leaders)} methods"
+
+
 @cached(count=32)
 def bar_charts(ranking: Ranking) -> dict[str, go.Figure]:
-    """Each metric's chart, under a heading that names its winner."""
+    """Each metric's chart, under a heading that names its winner, if it has one."""
     charts = {}
     for metric, about in METRICS.items():
-        beaten = next(iter(ranking.ordered(metric))) == RANDOM
-        outcome = "leads, but loses to random" if beaten else "wins"
-        heading = f"{about.label} ({about.better} is better)  \n"
-        charts[f"{heading}{LABELS[ranking.winner(metric)]} {outcome}"] = _bar_chart(ranking, metric)
+        heading = f"{about.label} ({about.better} is better)  \n{_outcome(ranking.leaders(metric))}"
+        charts[heading] = _bar_chart(ranking, metric)
     return charts
 
 

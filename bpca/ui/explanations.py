@@ -59,7 +59,7 @@ def compare(asked: Asked, methods: Sequence[str], sign: str, seeds: int) -> None
         columns = outcome.value or asked.blank()
         if outcome.done and seeds > 1:
             numbers = range(asked.seed, asked.seed + seeds)
-            repeat = partial(explanations.with_lime_agreement, subjects, zone, request, numbers)
+            repeat = partial(explanations.with_agreement, subjects, zone, request, numbers)
             columns = jobs.run(("agree", key, seeds), repeat, "Repeating LIME").value or columns
     drawn = render.comparison(asked.picture, columns, methods, sign)
     asked.show(drawn)
@@ -91,7 +91,7 @@ def _curves(picture: Picture, ranking: trust.Ranking) -> None:
     labels = {name: trust.LABELS[name] for name in ranking.scores}
     shares = {100 * step // trust.STEPS: step for step in range(trust.STEPS + 1)}
     with st.container(horizontal=True):
-        best = ranking.winner("insertion")
+        best = next(iter(ranking.ordered("insertion")))
         method = controls.choice("curve", "Curves of", labels, best, style="menu")
         percents = {share: f"{share}%" for share in shares}
         step = shares[controls.choice("share", "Pixels", percents, 30, style="slider", width=300)]

@@ -1,16 +1,21 @@
 """Models whose explanations can be worked out by hand."""
 
+import warnings
+
 import pytest
 import torch
 from torch import nn
 
 from bpca.checkpoints import Card, preprocessing, save_checkpoint
+from bpca.explain import RoughMapWarning
 from bpca.models.inference import for_inference
 from bpca.models.unet import UNet
 
 
 class Formula(nn.Module):
-    """A classifier whose first class has the probability `function(images)`. It counts passes."""
+    """A classifier whose first class has the probability `function(images)`. It counts passes,
+    of which the first is the trial that every job begins with.
+    """
 
     def __init__(self, function):
         super().__init__()
@@ -20,6 +25,11 @@ class Formula(nn.Module):
         self.batches.append(len(images))
         first = self.function(images)
         return torch.stack([first, 1 - first], dim=1)
+
+
+@pytest.fixture(autouse=True)
+def few_passes_are_meant():
+    warnings.simplefilter("ignore", RoughMapWarning)
 
 
 @pytest.fixture

@@ -7,9 +7,6 @@ from torch import nn
 
 from bpca import POOLINGS
 from bpca.explain import METHODS, attribute, class_zone, stream
-from bpca.explain.gradcam import coarsest_layer
-from bpca.models.unet import UNet
-from bpca.models.unetlike import UNetLike
 
 FEW = {"samples": 4, "steps": 3, "patch": 16, "grid": 2}
 
@@ -39,7 +36,7 @@ def test_integrated_gradients_is_the_trapezoid_rule(formula, first, rand, steps)
     # The trapezoid rule overestimates ∫3α² by h²/2.
     expected = image.pow(3).mean(0) * (1 + 0.5 / (steps - 1) ** 2)
     close(attribute(model, image, first, "integrated-gradients", steps=steps), expected)
-    assert sum(model.batches) == steps
+    assert sum(model.batches) == 1 + steps
 
 
 def test_noisy_gradients_have_the_moments_of_the_noise_and_share_passes(formula, first, rand):
@@ -54,7 +51,7 @@ def test_noisy_gradients_have_the_moments_of_the_noise_and_share_passes(formula,
     )
     for method, values in expected.items():
         close(last.results[method].maps[0], values, 0.02)
-    assert sum(model.batches) == 3000
+    assert sum(model.batches) == 1 + 3000
 
 
 def test_occlusion_sums_the_drops_of_the_patches_over_a_pixel(formula, first, rand):
@@ -77,7 +74,8 @@ def test_rise_and_hsic_are_their_formulas_over_the_masks_tried(formula, first, r
 
     model = formula(lambda images: seen.append(images) or score(images))
     found = attribute(model, torch.ones(1, 4, 4), first, method, samples=300, grid=4)
-    masks, scores = torch.cat(seen).double().flatten(1), score(torch.cat(seen)).double()
+    tried = torch.cat(seen[1:])
+    masks, scores = tried.double().flatten(1), score(tried).double()
     if method == "rise":
         expected = scores @ masks / masks.sum(0)
     else:
@@ -93,7 +91,7 @@ def test_sobol_gives_each_cell_its_share_of_the_variance(formula, first):
     model = formula(lambda x: (x[:, 0] * weights).sum((1, 2)))
     found = attribute(model, torch.ones(1, 2, 2), first, "sobol", samples=512, grid=2)
     close(found, weights.square() / 14, 0.01)
-    assert sum(model.batches) == 512 * 5
+    assert sum(model.batches) == 1 + 512 * 5
 
 
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "grad-cam"])
@@ -135,11 +133,6 @@ def test_grad_cam_of_average_pooled_maps_is_their_class_activation_map(untrained
         expected = torch.einsum("c,chw->hw", model[4].weight[1], model[:2](image)).relu() / 64
     assert expected.any()
     close(attribute(model, image, torch.tensor([0.0, 1.0]), "grad-cam"), expected, 1e-6)
-
-
-@pytest.mark.parametrize(("build", "layer"), [(UNet, "bottleneck.5"), (UNetLike, "decoder.0.5")])
-def test_grad_cam_reads_a_segmenter_at_its_waist(rand, build, layer):
-    assert coarsest_layer(build("max", 2).eval(), rand(3, 32, 32)) == layer
 
 
 @pytest.mark.parametrize("pooling", POOLINGS)

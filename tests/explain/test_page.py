@@ -1,6 +1,7 @@
 """The Explanations page, without a browser."""
 
 import json
+import re
 
 import pytest
 from PIL import Image
@@ -38,6 +39,8 @@ def test_operators_stand_side_by_side_on_one_scale_and_lime_reports_on_itself(fi
     for row in (lime, gradients):
         assert [panel["title"] for panel in row["panels"]] == ["Max", "Average", "BPCA"]
         assert len(row["legends"]) == 1 and None not in [p["overlay"] for p in row["panels"]]
+    for panel in gradients["panels"]:
+        assert float(re.search(r"Sum \S+ of \S+: (\S+)% off", panel["caption"])[1]) <= 5
     for words in ("superpixels", "Fit: R²", "Over 2 seeds: r"):
         assert all(words in panel["caption"] for panel in lime["panels"])
 

@@ -45,7 +45,7 @@ def test_every_method_has_a_rough_map_within_a_tenth_of_the_work(brightness, fir
 
 def test_no_work_is_done_once_the_stream_is_left(brightness, first, rand):
     list(islice(stream(brightness, rand(3, 16, 16), [first], {"rise": {}}), 2))
-    assert brightness.batches == [64, 64]
+    assert brightness.batches == [1, 64, 64]
 
 
 @pytest.mark.parametrize("method", ["smoothgrad", "rise", "sobol", "hsic", "lime"])
@@ -96,7 +96,7 @@ def test_too_many_passes_are_refused_with_an_estimate(
 ):
     with pytest.raises(BpcaError, match=rf"{passes} passes.*roughly [\d,]+ .*{MAX_PASSES:,}"):
         attribute(brightness, rand(3, 16, 16), first, method, **options)
-    assert sum(brightness.batches) == 2
+    assert sum(brightness.batches) == 3
 
 
 def test_the_thesis_preset_has_the_thesis_settings():
@@ -121,8 +121,8 @@ def test_the_thesis_preset_has_the_thesis_settings():
         ({"method": "grad-cam", "layer": "nothing"}, "no layer 'nothing'"),
         ({"precision": "half"}, "auto or float32"),
         ({"seed": -1}, "seed must be"),
-        ({"image": torch.ones(1, 3, 16, 16)}, r"\(C, H, W\)"),
-        ({"image": torch.ones(3, 16, 16, dtype=torch.uint8)}, "floats"),
+        ({"image": torch.ones(2, 3, 16, 16)}, "one picture"),
+        ({"image": torch.ones(3, 16, 16, dtype=torch.int64)}, "floats"),
         ({"image": torch.full((3, 16, 16), torch.nan)}, "NaN"),
         ({"target": torch.zeros(2)}, "zone is empty"),
         ({"target": torch.ones(3)}, r"shape \(3,\).*\(2,\)"),
@@ -130,7 +130,7 @@ def test_the_thesis_preset_has_the_thesis_settings():
     ],
 )
 def test_bad_input_names_its_cause(brightness, first, change, cause):
-    given = {"image": torch.ones(3, 16, 16), "target": first, "method": "rise"} | change
+    given = {"image": torch.ones(3, 16, 16) / 2, "target": first, "method": "rise"} | change
     with pytest.raises(BpcaError, match=cause):
         attribute(brightness, **given)
 

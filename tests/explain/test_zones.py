@@ -67,3 +67,21 @@ def test_what_is_not_there_is_empty_or_refused(probabilities):
         connected_zone(probabilities, (0, 6))
     with pytest.raises(BpcaError, match=r"class.* 0 to 3"):
         class_zone(probabilities, 4)
+
+
+def test_an_output_may_keep_its_batch_axis(probabilities):
+    assert torch.equal(class_zone(probabilities[None], 1), class_zone(probabilities, 1))
+    assert connected_zone(probabilities[None], index=1).sum() == 4
+    assert class_zone(torch.tensor([[0.7, 0.2, 0.1]]), 2).tolist() == [0, 0, 1]
+    for batch in (torch.stack([probabilities] * 2), torch.full((2, 4), 0.25)):
+        with pytest.raises(BpcaError, match="one picture"):
+            class_zone(batch, 0)
+
+
+def test_a_sigmoids_zone_is_where_it_passes_a_half():
+    logits, expected = 2.0 * grid(PREDICTED) - 3, only(0, "...... ...... ...... ..+++. ..+++.")[:1]
+    for output in (logits.sigmoid(), logits.sigmoid()[None], logits[None, None]):
+        assert torch.equal(class_zone(output, 0), expected)
+        assert torch.equal(connected_zone(output, (3, 3)), expected)
+    labels = torch.stack([logits, logits - 1e-3]).sigmoid()
+    assert torch.equal(class_zone(labels, 1)[1:], expected)
