@@ -28,15 +28,18 @@ _HEADER = re.compile(
     re.IGNORECASE,
 )
 _GAP, _STOP = r"(?:\s*[,;:=]\s*|\.?\s+)", r"\s*[,;:=\t]\s*"
+_VALUE = r"(?P<value>-?\d+)(?:\.0+)?"
+_NUMBERED = re.compile(rf"^\d+{_STOP}|\d,\s*\d|:\d+,|::$")
 _RGB = rf"(?P<r>\d{{1,3}}){_GAP}(?P<g>\d{{1,3}}){_GAP}(?P<b>\d{{1,3}})"
 _ROWS = [
     re.compile(pattern)
     for pattern in (
-        rf"(?P<value>-?\d+){_GAP}(?P<name>\D.*?){_GAP}{_RGB}",
+        rf"{_VALUE}{_GAP}(?P<name>\D.*?){_GAP}{_RGB}",
         rf"{_RGB}{_GAP}(?P<name>.+)",
         rf"(?P<name>.+?){_GAP}{_RGB}(?::.*)?",
-        rf"(?P<value>-?\d+){_GAP}(?P<name>.+)",
-        rf"(?P<name>.+?){_STOP}(?P<value>-?\d+)",
+        rf"{_VALUE}\s*[,;]\s*(?P<name>[^,;]+)(?:[,;].*)?",
+        rf"{_VALUE}{_GAP}(?P<name>.+)",
+        rf"(?P<name>.+?){_STOP}{_VALUE}",
     )
 ]
 
@@ -90,11 +93,12 @@ def read_legend(path: Path) -> Legend | None:
         first = next((number for number, match in enumerate(matches) if match), len(lines))
         rows = [match.groupdict() for match in matches[first:] if match]
         # Lines above the table are its title and header, unless they could be names like the rest.
-        if len(rows) == len(lines) - first and (first == 0 or len(rows) > 1):
+        titled = len(rows) > 1 and not any(map(_NUMBERED.search, lines[:first]))
+        if len(rows) == len(lines) - first and (first == 0 or titled):
             return _table(source, rows)
-    if odd := next((line for line in lines if re.match(rf"\d+{_STOP}", line)), None):
+    if odd := next(filter(_NUMBERED.search, lines), None):
         raise BpcaError(
-            f"{source} gives a value on the line {odd!r}, but not on every line. "
+            f"{source} has numbers on the line {odd!r}, but not in one form on every line. "
             "Write each class as its value and its name, as in: 2 car"
         )
     return Legend(source, tuple(line for line in lines if line != "__ignore__"), header=header)

@@ -158,6 +158,7 @@ def test_training_scoring_and_the_picker_read_each_layout_alike(tmp_path, layout
         'My plants\n"0","background"\n"1","leaf"\n"2","stem"',
         "background,0\nleaf,1\nstem,2",
         "0: background\n1: leaf\n2: stem\n255: void",
+        "id,name,checked\n0.0,background,yes\n1.0,leaf,no\n2.0,stem,no",
         "1\tleaf\n2\tstem",
         "name,r,g,b\nbackground,0,0,0\nleaf,9,9,9\nstem,7,7,7",
     ],
@@ -172,6 +173,7 @@ def test_no_form_of_the_class_list_shifts_the_names(tmp_path, text):
     ("text", "cause"),
     [
         ("Plants\nbackground\nleaf\nstem", "may be its header"),
+        ("sky:0,0,?::\nleaf:1,2,3::\nstem:4,5,6::", "every line"),
         ("0,sky\nleaf\n2,stem", "every line"),
     ],
 )
