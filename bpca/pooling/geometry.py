@@ -15,6 +15,7 @@ Sizes = int | tuple[int, ...]
 _NEVER_THE_MAXIMUM = -1e4
 """Padding this low, usually −∞, is there only to be ignored by max pooling."""
 _MAX_POOLS = (F.max_pool2d, torch.max_pool2d)
+_PADS = (F.pad, torch._C._nn.pad)  # torch.compile shows only the second.
 
 
 def pair(value: Sizes) -> tuple[int, int]:
@@ -73,7 +74,7 @@ class _Redirection(TorchFunctionMode):
         args: tuple[Any, ...] = (),
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
-        redirected = self._pool if func in _MAX_POOLS else _pad if func is F.pad else func
+        redirected = self._pool if func in _MAX_POOLS else _pad if func in _PADS else func
         return redirected(*args, **(kwargs or {}))
 
     def _pool(

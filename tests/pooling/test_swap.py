@@ -200,6 +200,11 @@ def test_a_layer_with_code_of_its_own_keeps_all_but_the_maximum(make, margins, m
     torch.testing.assert_close(statistics(calibrated(maps)), statistics(layer(maps)))
 
 
+def test_a_subclass_is_swapped_alike_when_compiled():
+    swapped, maps = swap_pooling(Same(2), "avg"), torch.randn(2, 3, 7, 7)
+    torch.testing.assert_close(torch.compile(swapped, backend="eager")(maps), swapped(maps))
+
+
 @pytest.mark.parametrize(
     ("forward", "cause"),
     [
