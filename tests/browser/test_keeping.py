@@ -281,7 +281,7 @@ def test_a_photo_that_cannot_be_sent_is_asked_for_again(visit, photo):
 
 
 @pytest.mark.parametrize("size", ["laptop", "phone"])
-def test_a_refused_upload_says_why_beside_its_control(visit, size):
+def test_a_refused_upload_says_why_beside_its_control(visit, size, tmp_path):
     page = visit("segmentation", size=size)
     shows(page, "Ginger kitten")
     expect(page.locator(".bp-sheet")).to_be_visible()
@@ -293,7 +293,8 @@ def test_a_refused_upload_says_why_beside_its_control(visit, size):
         expect(message).to_be_in_viewport(ratio=1)
         settle(page)
         assert 0 < message.bounding_box()["y"] - page.locator(control).bounding_box()["y"] < 130
-    upload(page, {"name": "huge.png", "mimeType": "image/png", "buffer": bytes(26 << 20)})
+    (tmp_path / "huge.png").write_bytes(bytes(26 << 20))
+    upload(page, tmp_path / "huge.png")
     expect(page.locator(PICKER).get_by_text("huge.png is larger than 25 MB")).to_be_in_viewport()
 
 
