@@ -12,13 +12,13 @@ _REPLACE_WAITS = (0.05, 0.2, 0.5, 1.0, 2.0)
 
 
 def check_writable(folder: Path) -> None:
-    """Make `folder` if need be, and fail now if no file can be written in it."""
+    """Fail now if no file could be written in `folder`. It need not exist, and is not made."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir():
+        raise BpcaError(f"{existing} is a file, where a folder is needed.")
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+        with tempfile.TemporaryFile(dir=existing, buffering=0) as probe:
             probe.write(b"\0")
-    except FileExistsError:
-        raise BpcaError(f"{folder} is a file, where a folder is needed.") from None
     except OSError as error:
         raise BpcaError(f"Nothing can be written in {folder}: {error.strerror}.") from error
 

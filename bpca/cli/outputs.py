@@ -50,6 +50,7 @@ class OutputFolder:
         line = _line(name, hashlib.sha256(data).hexdigest())
         with self._lock:
             if line not in self._written:
+                self.path.mkdir(parents=True, exist_ok=True)
                 with (self.path / LEDGER).open("ab") as ledger:
                     ledger.write(line + b"\n")
                 self._written.add(line)

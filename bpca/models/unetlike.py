@@ -37,7 +37,7 @@ class UNetLike(nn.Module):
         )
         self.blocks = nn.ModuleList(_block(*shape, separable=True) for shape in down)
         self.pools = nn.ModuleList(create_pool(pooling) for _ in down)
-        self.down_residuals = nn.ModuleList(nn.Conv2d(*shape, 1, stride=2) for shape in down)
+        self.down_residuals = nn.ModuleList(nn.Conv2d(*shape, 1) for shape in down)
         self.decoder = nn.ModuleList(_block(*shape, separable=False) for shape in up)
         self.up_residuals = nn.ModuleList(nn.Conv2d(*shape, 1) for shape in up)
         self.head = nn.Conv2d(width, classes, 3, padding=1)
@@ -48,7 +48,8 @@ class UNetLike(nn.Module):
         for block, pool, residual in zip(self.blocks, self.pools, self.down_residuals, strict=True):
             before = block(maps)
             stages.append(Stage(before, pool(before)))
-            maps = stages[-1].after + residual(maps)
+            # With stride=2 instead, oneDNN's backward pass corrupts memory on one AVX2 thread.
+            maps = stages[-1].after + residual(maps[..., ::2, ::2])
         return stages, maps
 
     def stages(self, images: Tensor) -> list[Stage]:

@@ -9,7 +9,6 @@ from filelock import FileLock, Timeout
 
 from bpca.checkpoints import RUN_CHECKPOINT, Card, read_card
 from bpca.errors import BpcaError
-from bpca.files import check_writable
 from bpca.training.recipe import Recipe
 from bpca.training.result import RUN_RESULT
 
@@ -26,7 +25,7 @@ def _identity(card: Card) -> dict[str, object]:
 @contextmanager
 def claim(folder: Path) -> Iterator[None]:
     """Hold `folder` for one process, and clear what a killed one left half written."""
-    check_writable(folder)
+    folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / ".lock").acquire(timeout=0)
     except Timeout:
