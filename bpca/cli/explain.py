@@ -159,7 +159,7 @@ def _present(folder: Path, prefixes: set[str], endings: set[str]) -> list[str]:
     """The names in a folder that are a prefix, an underscore and an ending."""
     return [
         name
-        for name in sorted(path.name for path in folder.iterdir())
+        for name in sorted(path.name for path in folder.glob("*"))
         for cut, letter in enumerate(name)
         if letter == "_" and name[:cut] in prefixes and name[cut + 1 :] in endings
     ]
