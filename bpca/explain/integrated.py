@@ -43,7 +43,7 @@ def _at(scorer: Scorer, shares: np.ndarray, zones: range) -> tuple[Tensor, Tenso
             if gradient is None:
                 raise BpcaError(NO_GRADIENT)
             maps.append((gradient * scorer.image).mean(1))
-    return scores.detach().cpu().double().T[zones], torch.stack(maps).cpu()
+    return scores.detach().cpu().T[zones], torch.stack(maps).cpu()
 
 
 def _result(scorer: Scorer, maps: Tensor, changes: list[float], steps: list[int]) -> Attribution:
@@ -74,12 +74,15 @@ class _Path:
     def __init__(self, scorer: Scorer, zone: int) -> None:
         self.scorer, self.zone = scorer, zone
         self.shares, self.scores, self.slopes = np.empty((3, 0))
+        self.rounding = 0.0
         self.maps: dict[float, Tensor] = {}
 
     def add(self, shares: np.ndarray) -> None:
         [scores], [maps] = _at(self.scorer, shares, range(self.zone, self.zone + 1))
         slopes = len(self.scorer.image) * maps.double().sum((1, 2))
         self.maps |= dict(zip(shares, maps, strict=True))
+        rounding = torch.finfo(scores.dtype).eps * float(scores.abs().max())
+        self.rounding = max(self.rounding, rounding)
         places = self.shares.searchsorted(shares)
         self.shares = np.insert(self.shares, places, shares)
         self.scores = np.insert(self.scores, places, scores.numpy())
@@ -105,7 +108,9 @@ class _Path:
         is_right = (np.array([abs(errors.sum()), abs(errors).sum()]) <= allowed).all()
         if is_right or len(self.shares) >= MOST_STEPS or not np.isfinite(errors).all():
             return np.empty(0)
-        mendable = np.where(widths > _NARROWEST, abs(errors), 0)
+        mendable = np.where(
+            (widths > _NARROWEST) & (abs(errors) > 2 * self.rounding), abs(errors), 0
+        )
         if mendable.sum() <= TOLERANCE * abs(errors).sum():
             return np.empty(0)
         count = min(max(_ROUND, len(widths) // 8), MOST_STEPS - len(self.shares))

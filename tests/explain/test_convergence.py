@@ -48,6 +48,12 @@ def test_a_score_that_jumps_is_refused(formula, first):
     assert sum(model.batches) < 150
 
 
+def test_a_change_that_rounding_hides_is_not_chased(formula, first):
+    model = formula(lambda x: 0.5 + 1e-9 * x.mean((1, 2, 3)))
+    found = result(model, torch.ones(3, 4, 4), [first], IG)
+    assert found.is_rough and sum(model.batches) < 20
+
+
 def test_a_zones_integral_does_not_depend_on_the_other_zones(formula, first):
     model, image = formula(leap(0.3)), torch.ones(3, 4, 4)
     both = result(model, image, [2 * first - 1, first], IG)
