@@ -20,6 +20,8 @@ def weigh(value: object) -> int:
         return len(value)
     if isinstance(value, Image.Image):
         return 4 * value.width * value.height
+    if hasattr(value, "memory_usage"):  # A table.
+        return int(value.memory_usage(deep=True).sum())
     if isinstance(value, dict):
         return weigh(list(value.values()))
     if isinstance(value, list | tuple):

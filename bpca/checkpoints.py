@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, get_origin, get_type_hints
@@ -123,10 +125,19 @@ def _checked(card: Card) -> Card:
     return card
 
 
+@contextmanager
+def _open(path: Path) -> Iterator[Any]:
+    """safetensors takes only UTF-8 paths, so any other is given as an open descriptor."""
+    with path.open("rb") as file:
+        name = path if readable(path) == str(path) else f"/dev/fd/{file.fileno()}"
+        with safe_open(name, framework="pt") as tensors:
+            yield tensors
+
+
 def read_card(path: Path) -> Card:
     """A checkpoint's card, without its weights."""
     try:
-        with safe_open(path, framework="pt") as file:
+        with _open(path) as file:
             metadata = file.metadata() or {}
     except SafetensorError as error:
         raise BpcaError(
@@ -146,7 +157,7 @@ def read_card(path: Path) -> Card:
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
     """The tensors in a file whose card has been read."""
-    with safe_open(path, framework="pt") as file:
+    with _open(path) as file:
         return {key: file.get_tensor(key).clone() for key in file.keys()}  # noqa: SIM118
 
 

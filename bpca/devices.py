@@ -2,6 +2,9 @@
 
 import logging
 import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import torch
@@ -13,6 +16,7 @@ CPU = torch.device("cpu")
 
 _CUDA, _APPLE = "cuda", "mps"
 _LOG = logging.getLogger(__name__)
+_turn = threading.Lock()
 _preferred: torch.device | None = None
 
 
@@ -83,6 +87,20 @@ def memory_format(device: torch.device) -> torch.memory_format:
 def allows_threads(device: torch.device) -> bool:
     """Whether threads may use the device at once. On MPS that can kill the process."""
     return device.type != _APPLE
+
+
+@contextmanager
+def turn(taken: bool = True) -> Iterator[None]:
+    """Take this thread's turn on a server's device, if it needs turns; or give the turn up."""
+    if _preferred is None or allows_threads(_preferred):
+        yield
+        return
+    enter, leave = (_turn.acquire, _turn.release) if taken else (_turn.release, _turn.acquire)
+    enter()
+    try:
+        yield
+    finally:
+        leave()
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

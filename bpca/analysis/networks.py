@@ -15,6 +15,7 @@ from bpca.data.images import to_tensor
 from bpca.data.samples import SAMPLES, load_sample
 from bpca.devices import memory_format, pick_device
 from bpca.errors import BpcaError
+from bpca.files import readable
 from bpca.models import Stage, vgg
 from bpca.models.inference import Probabilities, for_inference
 from bpca.pooling import POOLINGS, find_pooling, swap_pooling
@@ -50,6 +51,8 @@ class Entry:
     """Such networks need the download, and are slow enough to belong in the job queue."""
     key: str
     """Changes whenever the weights do."""
+    path: Path | None = None
+    """Its checkpoint, if it has one."""
 
     @property
     def is_users(self) -> bool:
@@ -103,7 +106,8 @@ def _entry(name: str, path: Path, version: tuple[int, int]) -> Entry:
         size=card.size,
         classes=tuple(card.classes),
         needs_vgg16=card.needs_vgg16,
-        key=f"{path}@{version}",
+        key=f"{readable(path)}@{version}",
+        path=path,
     )
 
 
@@ -114,7 +118,7 @@ def _describe(name: str, path: Path) -> Entry:
 
 def find(name: str) -> Entry:
     """The entry for `vgg16`, a checkpoint's name, a run's folder or a file."""
-    return _VGG16 if name == VGG16 else _describe(name, find_checkpoint(name))
+    return _VGG16 if name == VGG16 else _describe(readable(name), find_checkpoint(name))
 
 
 def catalogue(task: str | None = None) -> dict[str, Entry]:
@@ -150,11 +154,11 @@ def members(family: str) -> dict[str, Entry]:
 @cached(count=16)
 def load(entry: Entry, device: str = "auto") -> Network:
     """The network as it was trained."""
-    if entry is _VGG16:
+    if entry.path is None:
         model: torch.nn.Module = vgg.load_vgg16()
         classes = tuple(vgg.imagenet_classes())
     else:
-        model, classes = load_checkpoint(entry.name).model, entry.classes
+        model, classes = load_checkpoint(entry.path).model, entry.classes
     chosen = pick_device(device)
     predict = for_inference(model, chosen)
     return Network(entry, entry.pooling, "trained", classes, predict, chosen)

@@ -37,7 +37,7 @@ def segmenter(entry: Entry, device: str = "auto") -> Network:
 @cached(count=64)
 def trained_key(entry: Entry) -> MaskKey:
     """How the masks that trained a network marked its classes."""
-    card = read_card(find_checkpoint(entry.name))
+    card = read_card(find_checkpoint(entry.path or entry.name))
     return MaskKey.of_card(card.classes, card.data)
 
 

@@ -44,7 +44,7 @@ app.add_typer(lab.app, name="lab")
 def main() -> None:
     """Run a command. Bad input, a failing disk or a full memory gives a message and status 1."""
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # A Windows pipe has no "−"; names may be any bytes.
+        if isinstance(stream, io.TextIOWrapper):  # Windows pipes lack "−", and names can be odd.
             stream.reconfigure(errors="replace")
     try:
         app(prog_name="bpca")

@@ -13,7 +13,9 @@ Checkpoint = Annotated[
         help="A bundled name (unet-max, unet-avg, unet-bpca), a run's name or folder, or a file.",
     ),
 ]
-Device = Annotated[str, typer.Option(help="auto (CUDA if it works, or else the CPU), cpu, cuda or mps.")]
+Device = Annotated[
+    str, typer.Option(help="auto (CUDA if it works, or else the CPU), cpu, cuda or mps.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 Out = Annotated[Path, typer.Option("--out", help="The folder to write to.")]
 Overwrite = Annotated[

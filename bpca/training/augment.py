@@ -51,7 +51,7 @@ def augment(
 
 
 def _spoil(pictures: Tensor, generator: torch.Generator) -> Tensor:
-    """Darken a quarter of the pictures, flatten a quarter, fog a quarter; add noise to a quarter."""
+    """Darken, flatten and fog a quarter of the pictures each, and add noise to a quarter."""
     share, strength, noisy, level = torch.rand(4, len(pictures), 1, 1, 1, generator=generator).to(
         pictures.device
     )

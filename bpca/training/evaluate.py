@@ -20,7 +20,7 @@ from bpca.data.marks import UNLABELLED
 from bpca.data.mask_key import MaskKey
 from bpca.errors import BpcaError
 from bpca.metrics import confusion_matrix, tally
-from bpca.models.inference import for_inference
+from bpca.models.inference import finite, for_inference
 from bpca.models.masks import most_likely, without
 from bpca.training.result import Evaluation, Result
 
@@ -60,7 +60,7 @@ def score_classes(examples: list[Example], log_probabilities: Tensor) -> Evaluat
     labels = torch.tensor([example.label for example in examples])
     tallies = np.ones((len(examples), 3, 1), np.int64)
     tallies[:, 0, 0] = (log_probabilities.argmax(dim=1) == labels).numpy()
-    loss = F.nll_loss(log_probabilities, labels).item()
+    loss = F.nll_loss(finite(log_probabilities), labels).item()
     return Evaluation([example.name for example in examples], tallies, loss)
 
 
@@ -69,7 +69,7 @@ def _predict(
     checkpoint: Checkpoint, pairs: Iterator[tuple[Image, Label]], device: torch.device
 ) -> Iterator[tuple[Tensor, Label]]:
     """Each picture's probabilities, with the label that came with it."""
-    predict = for_inference(checkpoint.model).to(device)
+    predict = for_inference(checkpoint.model, device)
     tensors = ((to_tensor(picture, checkpoint.card.size), label) for picture, label in pairs)
     while batch := list(islice(tensors, BATCH)):
         images, labels = zip(*batch, strict=True)

@@ -9,7 +9,7 @@ from bpca.labs.code_search.settings import LIMITS, RULES, Settings, parse_kernel
 from bpca.labs.code_search.stdlib import standard_library
 from bpca.labs.code_search.sweeps import FILTERS, KERNELS, MARGINS
 from bpca.render.code_search.marks import answers_html
-from bpca.ui import controls, state, text
+from bpca.ui import controls, state, text, visitor
 from bpca.ui.components import web_file
 from bpca.ui.uploads import upload
 
@@ -18,13 +18,13 @@ _LONGEST_QUESTION = 300
 
 
 def _use(corpus: Corpus | None) -> None:
-    st.session_state.pairs = corpus
+    visitor.keep("pairs", corpus)
     state.write(q=None)
 
 
 def choose_corpus() -> Corpus:
     """The user's own pairs if they gave any, and otherwise the standard library's."""
-    own: Corpus | None = st.session_state.get("pairs")
+    own: Corpus | None = visitor.kept("pairs")
     upload(
         "pairs",
         "Your own pairs: CSV or JSON Lines, with the columns question and code",
@@ -65,7 +65,7 @@ def _next_held_out(corpus: Corpus) -> None:
 
 def ask(corpus: Corpus) -> tuple[str, int]:
     """The question, and how many snippets to show."""
-    first = corpus.test[0].question if st.session_state.get("pairs") else _FIRST_QUESTION
+    first = corpus.test[0].question if visitor.kept("pairs") else _FIRST_QUESTION
     question = controls.words(
         "q", "Question", first[:_LONGEST_QUESTION], longest=_LONGEST_QUESTION, width=420
     )

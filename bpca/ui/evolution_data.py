@@ -1,17 +1,18 @@
-"""Choosing the Evolution lab's data. An upload stays in its session, and out of the URL."""
+"""Choosing the Evolution lab's data. An upload stays with its browser, and out of the URL."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from bpca.data.tables import read_table
 from bpca.labs.evolution import table
 from bpca.labs.evolution.dataset import Dataset, breast_cancer
 from bpca.render.evolution.parsed import column_rows, value_table
-from bpca.ui import text
+from bpca.ui import text, visitor
 from bpca.ui.uploads import upload
 
 _KEY = "own-table"
@@ -20,7 +21,7 @@ _MARKS = {"As the cells show": None, "Point: 1,234.5": ".", "Comma: 1.234,5": ",
 
 @dataclass
 class _Upload:
-    columns: list[str]
+    cells: pd.DataFrame
     classes: dict[str, list[str]]
     """Of each column that could be predicted."""
     needless: list[str]
@@ -36,7 +37,7 @@ def _take(data: bytes, name: str) -> None:
     classes = {column: table.classes(cells, column) for column in table.targets(cells)}
     needless = list(table.needless(cells, next(iter(classes))))
     parse = lru_cache(1)(partial(table.parse, cells, name))
-    st.session_state[_KEY] = _Upload(list(cells), classes, needless, parse)
+    visitor.keep(_KEY, _Upload(cells, classes, needless, parse))
     for key in ("target", "positive", "decimal", "ignore"):
         st.session_state.pop(f"{_KEY}-{key}", None)
 
@@ -52,7 +53,7 @@ def _kept(own: _Upload, name: str, is_valid: Callable[[Any], bool], default: obj
 def choose() -> table.Parsed | None:
     """An upload button and, once there is a table, how to read it."""
     upload("table", "Your own CSV", _take, titled=True)
-    own: _Upload | None = st.session_state.get(_KEY)
+    own: _Upload | None = visitor.kept(_KEY)
     if own is None:
         return None
 
@@ -63,12 +64,11 @@ def choose() -> table.Parsed | None:
     target = pick("target", "Predict", list(own.classes))
     positive = pick("positive", "Positive class", own.classes[target])
     decimal = _MARKS[pick("decimal", "Decimal mark", list(_MARKS))]
-    key = _kept(own, "ignore", set(own.columns).issuperset, own.needless)
-    listed = st.multiselect("Leave out", own.columns, key=key, width=260, select_all=False)
-    st.button(
-        "Remove the file", icon=":material/close:", on_click=st.session_state.pop, args=(_KEY,)
-    )
-    use = tuple(name for name in own.columns if name not in (target, *listed))
+    columns = list(own.cells)
+    key = _kept(own, "ignore", set(columns).issuperset, own.needless)
+    listed = st.multiselect("Leave out", columns, key=key, width=260, select_all=False)
+    st.button("Remove the file", icon=":material/close:", on_click=visitor.drop, args=(_KEY,))
+    use = tuple(name for name in columns if name not in (target, *listed))
     return own.parse(target, positive, tuple(listed), use, decimal)
 
 

@@ -11,6 +11,7 @@ import streamlit as st
 from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from bpca import devices
 from bpca.cache import key_of
 from bpca.ui import state
 from bpca.ui.queue import Job, Queue, Report
@@ -62,7 +63,8 @@ def _marked(drawing: bool) -> Iterator[None]:
 
     mark(drawing)
     try:
-        yield
+        with devices.turn(taken=drawing):
+            yield
     finally:
         mark(not drawing)
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Hashable
 from typing import Any, Generic, Protocol, TypeVar
 
+from bpca import devices
 from bpca.cache import bounded, weigh
 from bpca.errors import BpcaError
 
@@ -119,6 +120,7 @@ class Queue:
     def _run(self, job: Job, work: Callable[[Report], Any]) -> None:
         turn_ends = 0.0
 
+        @devices.turn(taken=False)
         def report(fraction: float, partial: Any = None, text: str = "") -> None:
             nonlocal turn_ends
             job.fraction, job.text = min(max(fraction, 0.0), 1.0), text
@@ -141,7 +143,8 @@ class Queue:
             with self._changed:
                 self._wait_for_turn(job)
             turn_ends = time.monotonic() + self._turn
-            job.value, finished = work(report), True
+            with devices.turn():
+                job.value, finished = work(report), True
         except _Abandoned:
             job.error = BpcaError("The work was stopped.")
         except BpcaError as error:

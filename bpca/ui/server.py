@@ -19,12 +19,14 @@ MIDDLEWARE = [Middleware(Gate), Middleware(Scripts)]
 
 def _warm_up() -> None:
     """Load what the first pages need while the browser is still starting."""
+    from bpca import devices
     from bpca.analysis import networks
     from bpca.ui import picker
 
     picker.sample_thumbnails()
     for entry in networks.members("unet").values():
-        networks.load(entry)
+        with devices.turn():
+            networks.load(entry)
     gc.freeze()  # Torch's objects never die; walking them made every collection take 0.3 s.
 
 

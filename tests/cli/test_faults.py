@@ -14,9 +14,10 @@ def test_a_full_disk_names_the_file_and_keeps_the_old_one(bpca, photo, tmp_path,
     old.parent.mkdir()
     old.write_bytes(b"old")
     monkeypatch.setattr("os.fsync", full)
-    status, _, complaint = bpca("segment", photo, "--out", old.parent)
+    status, _, complaint = bpca("segment", photo, "--out", old.parent, "--overwrite")
     assert status == 1 and f"No space left on device: {old}" in complaint
-    assert list(old.parent.iterdir()) == [old] and old.read_bytes() == b"old"
+    assert {path.name for path in old.parent.iterdir()} == {old.name, ".bpca-outputs"}
+    assert old.read_bytes() == b"old"
 
 
 def test_a_full_memory_is_named(bpca, photo, tmp_path, monkeypatch):

@@ -47,6 +47,7 @@ def test_a_network_learns_and_its_scores_agree_with_scikit_learn(run, pets, tmp_
     images = torch.stack([to_tensor(load_image(pets / f"images/{n}.jpg"), 32) for n in names])
     truth = np.ravel([Image.open(pets / f"annotations/trimaps/{n}.png") for n in names]) - 1
     probabilities = network(images).detach().double().softmax(1).movedim(1, -1).reshape(-1, 3)
+    probabilities = probabilities.numpy()
     predicted = probabilities.argmax(1)
     expected = {
         "accuracy": accuracy_score(truth, predicted),
@@ -62,12 +63,24 @@ def test_a_network_learns_and_its_scores_agree_with_scikit_learn(run, pets, tmp_
 
 
 @pytest.mark.parametrize("measure", ["accuracy", "miou"])
-def test_the_kept_weights_are_those_of_the_best_epoch(run, pets, tmp_path, measure):
-    card = run(pets, tmp_path, epochs=4, best_by=measure, optimiser="adam", learning_rate=0.5)
-    history = [row[measure] for row in card.history]
-    assert card.scores["epoch"] == np.argmax(history) + 1
+def test_the_kept_weights_are_those_of_the_best_epoch(run, pets, tmp_path, measure, monkeypatch):
+    scores, seen = iter([(0.1, 0.2), (0.9, 0.3), (0.2, 0.8), (0.3, 0.1)]), []
+
+    def validate(_task, model):
+        seen.append(model.head.bias.detach().clone())
+        return dict(zip(("accuracy", "miou"), next(scores), strict=True)) | {"loss": 1.0}
+
+    monkeypatch.setattr("bpca.training.segmenting.Segmenting.validate", validate)
+    best = run(pets, tmp_path, epochs=4, best_by=measure).scores["epoch"]
+    assert best == {"accuracy": 2, "miou": 3}[measure]
+    kept = weights(tmp_path)["head.bias"]
+    assert [kept.equal(bias) for bias in seen] == [epoch == best for epoch in (1, 2, 3, 4)]
+
+
+def test_validation_scores_are_those_of_evaluate(run, pets, tmp_path):
+    stored = run(pets, tmp_path).scores["validation"]
     again = evaluate(load_checkpoint(tmp_path), pets, torch.device("cpu"), "validation")
-    assert getattr(again.evaluation.scores, measure) == pytest.approx(max(history), abs=0.02)
+    assert again.evaluation.scores.accuracy == pytest.approx(stored["accuracy"], abs=0.02)
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(run, pets, tmp_path):

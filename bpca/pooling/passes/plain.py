@@ -43,7 +43,9 @@ class PlainPasses:
     ) -> Tensor:
         """W g + mix (x − mean) + offset for each block, added into that block's place."""
         columns = self._columns(maps, mean)
-        weights, mix, offset = (moved(part, columns).unsqueeze(1) for part in (weights, mix, offset))
+        weights, mix, offset = (
+            moved(part, columns).unsqueeze(1) for part in (weights, mix, offset)
+        )
         blocks = product(weights, _by_channel(grad, columns)) + product(mix, columns) + offset
         batch, channels, height, width = maps.shape
         blocks = blocks.reshape(batch, channels * self.size**2, columns.shape[-1])
