@@ -81,7 +81,7 @@ with st.expander("How to read this"):
   more passes, or trust the map less.
 - **Integrated Gradients** shares out the score's rise from a black picture, so its map must sum
   to that rise. It takes steps until the sum is within 5%, and shows what is still missing.
-- **Rough** marks a map that its own run shows to be unsettled: over a third of it is noise, or
+- **Rough** marks a map that its own run shows to be unsettled: over a quarter of it is noise, or
   its sum is off. Choose more passes before you read its details.
 - **Deletion** blackens the pixels that a map calls most important, so the score should fall fast.
   **Insertion** restores them from black, so it should rise fast. Scattered black pixels upset a

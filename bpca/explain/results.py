@@ -9,8 +9,8 @@ from torch import Tensor
 
 TOLERANCE = 0.05
 """The share by which a map's sum may miss the score's change from black."""
-RELIABLE = 0.8
-"""A sampled map is rough if it is expected to correlate less than this with an endless run's."""
+MOST_NOISE = 0.25
+"""The share of a sampled map's variance. It is low, as a short run can miss rare, huge samples."""
 
 
 class RoughMapWarning(UserWarning):
@@ -64,7 +64,7 @@ class Attribution:
     def is_rough(self) -> bool:
         """Whether any target's map needs more passes."""
         is_off = any(each.error > TOLERANCE for each in self.completeness)
-        return is_off or any(value < RELIABLE for value in self.reliability)
+        return is_off or any(1 - value**2 > MOST_NOISE for value in self.reliability)
 
     @property
     def accuracy(self) -> str:
