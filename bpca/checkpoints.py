@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from bpca import paths
 from bpca.errors import BpcaError
 from bpca.files import readable, write_atomically
-from bpca.models import ARCHITECTURES
+from bpca.models import ARCHITECTURES, find_architecture
 from bpca.pooling import POOLINGS
 
 FORMAT_VERSION = 1
@@ -51,16 +51,16 @@ class Card:
     @property
     def task(self) -> str:
         """`segmentation` for (N, K, H, W) logits, `classification` for (N, K)."""
-        return "classification" if self.architecture == "vgg16" else "segmentation"
+        return find_architecture(self.architecture).task
 
     @property
     def needs_vgg16(self) -> bool:
         """Whether the file leaves out pretrained weights, which must have been downloaded."""
-        return self.architecture in ("vgg16", "vggunet")
+        return find_architecture(self.architecture).needs_vgg16
 
     def build(self) -> nn.Module:
         """The architecture with fresh weights."""
-        build = ARCHITECTURES[self.architecture]
+        build = find_architecture(self.architecture).build
         return build(pooling=self.pooling, classes=len(self.classes), **self.options)
 
 

@@ -1,6 +1,9 @@
 """How long work tells its caller how far it is."""
 
-from typing import Any, Protocol
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol, TypeVar
+
+T = TypeVar("T")
 
 
 class Report(Protocol):
@@ -11,3 +14,10 @@ class Report(Protocol):
 
 def silent(fraction: float, partial: Any = None, text: str = "") -> None:
     """A report that goes nowhere."""
+
+
+def tracked(items: Sequence[T], report: Report) -> Iterator[T]:
+    """The items, with a report after each."""
+    for done, item in enumerate(items, start=1):
+        yield item
+        report(done / len(items))

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from bpca.analysis import segmentation
-from bpca.analysis.networks import SEGMENTATION
+from bpca.models import SEGMENTATION
 from bpca.render.segmentation import score_table, segmentation_sheet
 from bpca.ui import controls, downloads, models, picker, sheet, shell, text, visitor
 from bpca.ui.uploads import upload

@@ -1,4 +1,5 @@
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -56,3 +57,46 @@ def photo(tmp_path):
     exif[0x0112] = 6
     stored.save(tmp_path / "photo.jpg", exif=exif, quality=95)
     return tmp_path / "photo.jpg"
+
+
+@pytest.fixture(scope="session")
+def random_blocks():
+    import torch
+
+    from bpca.models import vgg
+
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        blocks = vgg.blocks().requires_grad_(False)
+    for weight in blocks.parameters():
+        weight.mul_(6**0.5 if weight.ndim == 4 else 0)  # He's scale keeps the maps alive.
+    return blocks
+
+
+@pytest.fixture
+def random_vgg(random_blocks, monkeypatch, tmp_path_factory):
+    """VGG-16's blocks with random weights, in place of the download."""
+    from bpca.models import vgg
+
+    monkeypatch.setattr(vgg, "weights_path", lambda: tmp_path_factory.getbasetemp() / "random")
+    monkeypatch.setattr(vgg, "load_vgg16", lambda: SimpleNamespace(blocks=random_blocks))
+    return random_blocks
+
+
+@pytest.fixture
+def finish():
+    """Run a page again until it waits for no job, as a browser would."""
+
+    def run(app):
+        while app.session_state["waiting"]:
+            assert app.session_state["job"].done.wait(120)
+            app.run()
+        assert not app.exception and not app.error
+        return app
+
+    return run
+
+
+@pytest.fixture
+def finished_page(open_page, finish):
+    return lambda name, **query: finish(open_page(name, **query))

@@ -9,9 +9,10 @@ from bpca.analysis import thesis
 from bpca.analysis.comparison import Comparison
 from bpca.analysis.paired import UNCLEAR, Difference
 from bpca.analysis.results import Training, between
+from bpca.models import ARCHITECTURES, SEGMENTATION
 
 POOLINGS_STUDY = "unet-poolings"
-MODELS = {"unet": "U-Net", "unetlike": "U-Net-like", "vggunet": "U-Net on VGG-16"}
+MODELS = {name: entry.label for name, entry in ARCHITECTURES.items() if entry.task == SEGMENTATION}
 SETS = {"cifar100": "CIFAR-100", "food101": "Food-101"}
 LAYERS = ("bpca", "bpca-published")
 

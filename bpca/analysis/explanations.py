@@ -1,6 +1,5 @@
 """Explaining one picture with several networks, whose maps sharpen together."""
 
-import threading
 import time
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,15 +11,12 @@ import numpy as np
 from torch import Tensor
 
 from bpca.analysis.zones import Subject, Zone
-from bpca.cache import bounded
+from bpca.cache import recall, remember
 from bpca.explain import METHODS, Attribution, Progress, preset, stream
 from bpca.explain.run import Request, check_limit, count_passes, plan
 from bpca.progress import Report, silent
 
 _PIXELS = ("patch", "stride")
-
-_finished = bounded(megabytes=100)  # So that adding a method does not repeat the others.
-_finished_lock = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,17 +93,15 @@ def _remembered(
     def key(name: str) -> Hashable:
         return subject.key, tuple(zones), name, tuple(sorted(methods[name].items())), seed
 
-    with _finished_lock:
-        known = {name: _finished[key(name)] for name in methods if key(name) in _finished}
+    known = {name: result for name in methods if (result := recall(key(name)))}
     rest = {name: options for name, options in methods.items() if name not in known}
     if not rest:
         yield Progress(1, next(iter(known)), known, True, frozenset(known))
         return
     targets, stored = [subject.target(zone) for zone in zones], set(known)
     for step in stream(subject.network.predict, subject.image, targets, rest, seed):
-        with _finished_lock:
-            for name in step.finished - stored:
-                _finished[key(name)] = step.results[name]
+        for name in step.finished - stored:
+            remember(key(name), step.results[name])
         stored |= step.finished
         yield replace(step, results={**known, **step.results}, finished=frozenset(stored))
 

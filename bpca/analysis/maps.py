@@ -1,6 +1,6 @@
 """Feature maps around each pooling layer, for operators set side by side."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,13 +9,14 @@ import torch
 from torch import Tensor, nn
 
 from bpca.analysis import networks
-from bpca.analysis.networks import CLASSIFICATION, Entry, Network
+from bpca.analysis.networks import Entry, Network
 from bpca.analysis.picture import Picture
 from bpca.analysis.structure import Kept, kept
 from bpca.cache import cached
-from bpca.models import Stage
+from bpca.models import CLASSIFICATION, Stage
 from bpca.models.inference import finite
 from bpca.pooling import POOLINGS, create_pool
+from bpca.progress import Report, silent, tracked
 
 MODES = {"same": "Same input", "swap": "Swapped in", "trained": "Trained apart"}
 
@@ -68,7 +69,7 @@ def _block(before: np.ndarray, after: Tensor, field: tuple[float, float]) -> Blo
     return Block(before, pooled, kept(torch.from_numpy(before), torch.from_numpy(pooled)), field)
 
 
-@cached(megabytes=190)
+@cached
 @torch.inference_mode()
 def through(network: Network, picture: Picture) -> Column:
     """The maps of a network as it stands."""
@@ -84,7 +85,7 @@ def through(network: Network, picture: Picture) -> Column:
     return Column(key, network.pooling, label, network.pooling, blocks, top)
 
 
-@cached(megabytes=190)
+@cached
 @torch.inference_mode()
 def beside(network: Network, picture: Picture, pooling: str) -> Column:
     """An operator applied to the maps that reach each of a network's own pooling layers."""
@@ -148,16 +149,15 @@ class Comparison:
 def compare(
     picture: Picture,
     choices: Sequence[Choice],
-    report: Callable[[float], None] = lambda _fraction: None,
+    report: Report = silent,
     device: str = "auto",
 ) -> Comparison:
     """Compute each column. Separately trained networks are named in full if their kinds differ."""
     first, columns = choices[0], []
     mixed = len({choice.entry.family for choice in choices}) > 1
-    for choice in choices:
+    for choice in tracked(choices, report):
         column, entry = choice.column(picture, device), choice.entry
         columns.append(replace(column, name=entry.name, label=entry.label) if mixed else column)
-        report(len(columns) / len(choices))
     kind = "Networks" if mixed else first.entry.family_label
     calibration = "calibrated" if first.calibrated else "not calibrated"
     title = {

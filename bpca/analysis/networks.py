@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -16,17 +16,14 @@ from bpca.data.samples import SAMPLES, load_sample
 from bpca.devices import memory_format, pick_device
 from bpca.errors import BpcaError
 from bpca.files import readable
-from bpca.models import Stage, vgg
+from bpca.models import ARCHITECTURES, CLASSIFICATION, DEFAULT_ARCHITECTURE, Stage, Staged, vgg
 from bpca.models.inference import Probabilities, for_inference
 from bpca.pooling import POOLINGS, find_pooling, swap_pooling
 
-VGG16 = "vgg16"
-SEGMENTATION, CLASSIFICATION = "segmentation", "classification"
+VGG16 = vgg.NAME
+DEFAULT_FAMILY = DEFAULT_ARCHITECTURE
 
-_FAMILIES = {
-    "unet": "U-Net",
-    "unetlike": "U-Net-like",
-    "vggunet": "U-Net on VGG-16",
+_FAMILIES = {name: entry.label for name, entry in ARCHITECTURES.items()} | {
     VGG16: "VGG-16 (ImageNet)",
     "cifar100": "VGG-16 (CIFAR-100)",
     "food": "VGG-16 (Food)",
@@ -86,14 +83,14 @@ class Network:
 
     def stages(self, images: Tensor) -> list[Stage]:
         """The maps around each pooling layer, for (N, 3, H, W) pictures in [0, 1]."""
-        network: Any = self.predict.network
+        network = cast(Staged, self.predict.network)
         return network.stages(images.to(self.device, memory_format=memory_format(self.device)))
 
 
 _VGG16 = Entry(VGG16, VGG16, VGG16, "max", CLASSIFICATION, vgg.SIZE, (), True, VGG16)
 
 
-@cached(count=256)
+@cached
 def _entry(name: str, path: Path, version: tuple[int, int]) -> Entry:
     card = read_card(path)
     bundled = path.is_relative_to(paths.ASSETS)
@@ -151,17 +148,19 @@ def members(family: str) -> dict[str, Entry]:
     return {entry.pooling: entry for entry in alike} | own
 
 
-@cached(count=16)
 def load(entry: Entry, device: str = "auto") -> Network:
     """The network as it was trained."""
+    return _load(entry, pick_device(device))
+
+
+@cached
+def _load(entry: Entry, device: torch.device) -> Network:
     if entry.path is None:
         model: torch.nn.Module = vgg.load_vgg16()
         classes = tuple(vgg.imagenet_classes())
     else:
         model, classes = load_checkpoint(entry.path).model, entry.classes
-    chosen = pick_device(device)
-    predict = for_inference(model, chosen)
-    return Network(entry, entry.pooling, "trained", classes, predict, chosen)
+    return Network(entry, entry.pooling, "trained", classes, for_inference(model, device), device)
 
 
 def _calibration_batch(size: int) -> Tensor:
@@ -169,7 +168,7 @@ def _calibration_batch(size: int) -> Tensor:
     return torch.stack([to_tensor(load_sample(n), size) for n in photos[:_CALIBRATION_VIEWS]])
 
 
-@cached(count=32)
+@cached
 def swapped(network: Network, pooling: str, calibrated: bool = True) -> Network:
     """A network trained with max pooling, with another operator put in and no retraining."""
     find_pooling(pooling)

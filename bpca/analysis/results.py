@@ -54,7 +54,7 @@ def _readable(
     return found, problems
 
 
-@cached(count=128)
+@cached
 def _training(name: str, checkpoint: Path, result: Path, _versions: tuple[int, int]) -> Training:
     test = read_result(result).evaluation if result.is_file() else None
     return Training(name, read_card(checkpoint), checkpoint.is_relative_to(paths.ASSETS), test)
@@ -72,7 +72,7 @@ def trainings() -> tuple[dict[str, Training], list[str]]:
     return _readable(available_checkpoints(), read)
 
 
-@cached(count=64)
+@cached
 def _comparison(path: Path, _modified: int) -> Comparison:
     return read_comparison(path)
 
@@ -95,7 +95,7 @@ def _paired(first: Training, second: Training) -> tuple[Evaluation, Evaluation]:
     return one, other
 
 
-@cached(count=32)
+@cached
 def between(first: Training, second: Training) -> list[Difference]:
     """The second's test scores minus the first's."""
     one, other = _paired(first, second)

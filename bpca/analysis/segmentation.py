@@ -1,7 +1,7 @@
 """Masks that trained networks predict for one picture, and how they compare."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from PIL import Image
 from torch import Tensor
 
 from bpca.analysis import networks
-from bpca.analysis.networks import SEGMENTATION, Entry, Network
+from bpca.analysis.networks import Entry, Network
 from bpca.analysis.picture import Picture
 from bpca.cache import cached
 from bpca.checkpoints import find_checkpoint, read_card
@@ -21,7 +21,9 @@ from bpca.data.masks import TrueMask, fitted
 from bpca.devices import describe
 from bpca.errors import BpcaError
 from bpca.metrics import Scores, confusion_matrix
+from bpca.models import SEGMENTATION
 from bpca.models.masks import most_likely, without
+from bpca.progress import Report, silent, tracked
 
 _UPLOAD_SLACK = 0.02
 """Only its shape shows that a mask which comes alone belongs to the picture."""
@@ -34,7 +36,7 @@ def segmenter(entry: Entry, device: str = "auto") -> Network:
     return networks.load(entry, device)
 
 
-@cached(count=64)
+@cached
 def trained_key(entry: Entry) -> MaskKey:
     """How the masks that trained a network marked its classes."""
     card = read_card(find_checkpoint(entry.path or entry.name))
@@ -85,7 +87,7 @@ class Prediction:
         return np.array(trained_key(self.entry).values, np.uint8)[self.mask(size)]
 
 
-@cached(megabytes=80)
+@cached
 def predict(network: Network, picture: Picture) -> Prediction:
     image = picture.original() if picture.original else picture.image
     start = time.perf_counter()
@@ -111,15 +113,9 @@ def _score(prediction: Prediction, mask: TrueMask, image: Image.Image) -> Scorin
     return Scoring(scores, np.asarray(small), key.lacking)
 
 
-def compare(
-    picture: Picture, entries: Sequence[Entry], report: Callable[[float], None] = lambda _done: None
-) -> list[Prediction]:
+def compare(picture: Picture, entries: Sequence[Entry], report: Report = silent) -> list[Prediction]:
     """Each network's prediction."""
-    predictions = []
-    for entry in entries:
-        predictions.append(predict(segmenter(entry), picture))
-        report(len(predictions) / len(entries))
-    return predictions
+    return [predict(segmenter(entry), picture) for entry in tracked(entries, report)]
 
 
 def own_mask(picture: Picture, data: bytes, name: str, entries: Sequence[Entry]) -> TrueMask:

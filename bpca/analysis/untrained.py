@@ -1,45 +1,40 @@
 """Score operators on a folder of pictures, with no network and no training."""
 
 import time
-from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bpca.analysis.comparison import Comparison, Run, total_scores
 from bpca.analysis.paired import differences
+from bpca.analysis.shift import consistency, shifted
 from bpca.analysis.structure import kept
 from bpca.data.images import find_images, load_image, to_tensor
 from bpca.errors import BpcaError
 from bpca.files import readable
 from bpca.pooling import create_pool
+from bpca.progress import Report, silent, tracked
 
 MEASURES = ("shift consistency", "structure kept", "edges kept", "milliseconds")
 SIZE = 256
 
 
-def shift_consistency(first: Tensor, second: Tensor) -> float:
-    """The correlation of two (C, H, W) pooled views, averaged over the channels."""
-    centred = [maps.flatten(1) - maps.mean(dim=(1, 2))[:, None] for maps in (first, second)]
-    return F.cosine_similarity(centred[0], centred[1], dim=1).mean().item()
-
-
 @torch.inference_mode()
-def _score(pool: nn.Module, wider: Tensor) -> list[float] | None:
-    """The measures on a view of (1, C, S + 1, S + 1) maps. A flat picture has none."""
-    views = [wider[..., :-1, :-1].contiguous(), wider[..., 1:, 1:].contiguous()]
+def _score(pool: nn.Module, maps: Tensor) -> list[float] | None:
+    """The measures on (1, C, S, S) maps. A flat picture has none."""
+    views = [maps.clone(), torch.from_numpy(shifted(maps.numpy(), 1))]
     pooled, seconds = [], []
     for view in views:
         start = time.perf_counter()
         pooled.append(pool(view)[0])
         seconds.append(time.perf_counter() - start)
-    survives = kept(views[0][0], pooled[0])
+    survives = kept(maps[0], pooled[0])
     if survives.structure is None or survives.edges is None:
         return None
-    return [shift_consistency(*pooled), survives.structure, survives.edges, 1000 * min(seconds)]
+    steadiness = consistency(pooled[0].double().numpy(), pooled[1].double().numpy())
+    return [steadiness, survives.structure, survives.edges, 1000 * min(seconds)]
 
 
 def _means(sums: np.ndarray) -> dict[str, float]:
@@ -52,9 +47,9 @@ def score_folder(
     size: int = SIZE,
     *,
     command: str = "",
-    track: Callable[[list[Path]], Iterable[Path]] = iter,
+    report: Report = silent,
 ) -> Comparison:
-    """Pool each picture's red, green, blue and grey planes, and again one pixel down and right.
+    """Pool each picture's red, green, blue and grey planes, and again one pixel to the right.
 
     Files that cannot be scored are named in the result's `data["left_out"]`.
     """
@@ -62,10 +57,10 @@ def score_folder(
         raise BpcaError(f"The size must be from 16 to 2048, not {size}.")
     pools = {name: create_pool(name).eval() for name in poolings}
     rows, left_out = [], []
-    for path in track(find_images(folder)):
+    for path in tracked(find_images(folder), report):
         name = readable(path.relative_to(folder).as_posix())
         try:
-            colours = to_tensor(load_image(path, max_side=4 * size, name=name), size + 1)
+            colours = to_tensor(load_image(path, max_side=4 * size, name=name), size)
         except BpcaError as error:
             left_out.append(str(error))
             continue

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from bpca.analysis.picture import Picture
+from bpca.analysis.shift import consistency, shifted
 from bpca.errors import BpcaError
 from bpca.pooling import create_pool, find_pooling
 
@@ -97,23 +98,6 @@ def _gradients(output: Tensor, maps: Tensor) -> np.ndarray:
         for cell in output.flatten().unbind()
     ]
     return torch.stack(each).double().numpy()
-
-
-def shifted(values: np.ndarray, by: int) -> np.ndarray:
-    """The map moved to the right; what leaves comes back in on the left."""
-    return np.roll(values, by, axis=1)
-
-
-def consistency(before: np.ndarray, after: np.ndarray, cells: int) -> float:
-    """Lin's concordance of two outputs, once `after` is moved back by whole `cells`.
-
-    It is 1 only if they are equal, and is the same in any units.
-    """
-    a, b = before[:, : before.shape[1] - cells], after[:, cells:]
-    if np.allclose(a, b, atol=1e-5):
-        return 1.0
-    covariance = ((a - a.mean()) * (b - b.mean())).mean()
-    return float(2 * covariance / (a.var() + b.var() + (a.mean() - b.mean()) ** 2))
 
 
 def grey(picture: Picture) -> np.ndarray:

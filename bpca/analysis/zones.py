@@ -103,7 +103,7 @@ class Subject:
         return row, column
 
 
-@cached(megabytes=50)
+@cached
 def predict(network: Network, picture: Picture) -> Subject:
     image = picture.tensor(network.entry.size)
     with torch.no_grad():

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from bpca.cli.console import complain, progress_bar
+from bpca.cli.console import complain, reporting
 from bpca.data.images import find_images
 from bpca.errors import BpcaError
+from bpca.progress import tracked
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,8 @@ def for_each(
 
     pool = ThreadPoolExecutor(threads)
     try:
-        with progress_bar() as bar:
-            done = bar.track(pool.map(attempt, inputs), len(inputs), description=verb)
-            return sum(not succeeded for succeeded in done)
+        with reporting(verb) as report:
+            attempts = [pool.submit(attempt, item) for item in inputs]
+            return sum(not each.result() for each in tracked(attempts, report))
     finally:
         pool.shutdown(cancel_futures=True)

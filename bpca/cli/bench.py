@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict
-from enum import StrEnum
+from enum import StrEnum, auto
 from functools import partial
 from itertools import groupby, product
 from typing import Annotated, Any
@@ -10,13 +10,14 @@ from typing import Annotated, Any
 import typer
 
 from bpca.cli import options
-from bpca.cli.console import out, print_table, progress_bar
+from bpca.cli.console import out, print_table, reporting
+from bpca.progress import tracked
 
 
 class Suite(StrEnum):
-    layers = "layers"
-    unet = "unet"
-    scaling = "scaling"
+    layers = auto()
+    unet = auto()
+    scaling = auto()
 
 
 _COLUMNS = {
@@ -68,19 +69,18 @@ def bench(
     from bpca.pooling import POOLINGS
 
     names = options.pooling_names(pooling) or (list(POOLINGS) if suite == "layers" else ["bpca"])
-    default = "16,3,128,128" if suite == "unet" else "1,64,224,224"
+    default = "16,3,128,128" if suite is Suite.unet else "1,64,224,224"
     shapes = [costs.parse_shape(text) for text in shape or [default]]
     setting = costs.Setting(pick_device(device), dtype, repeats)
     runs: list[Any] = [partial(costs.network_costs, names, size) for size in shapes]
-    if suite != "unet":
+    if suite is not Suite.unet:
         measure = costs.layer_costs if suite == "layers" else costs.growths
         runs = [
             partial(measure, names, *case)
             for case in product(shapes, costs.layouts(setting.device))
         ]
-    with progress_bar() as bar:
-        tracked = bar.track(runs, description="Measuring")
-        rows = [asdict(row) for run in tracked for row in run(setting)]
+    with reporting("Measuring") as report:
+        rows = [asdict(row) for run in tracked(runs, report) for row in run(setting)]
     about = {
         "device": describe(setting.device),
         "threads": torch.get_num_threads(),

@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections import defaultdict
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +11,7 @@ import typer
 
 from bpca import paths
 from bpca.cli import options, recipes
-from bpca.cli.console import err, out, print_table, progress_bar
+from bpca.cli.console import err, out, print_table, reporting
 from bpca.cli.outputs import LEDGER, OutputFolder
 from bpca.errors import BpcaError
 from bpca.files import readable
@@ -37,7 +36,7 @@ def compare(
     images: Annotated[
         Path | None, typer.Option(help="Score this folder of pictures, with no training.")
     ] = None,
-    model: recipes.Model = "unet",
+    model: recipes.Model = None,
     seeds: Annotated[int, typer.Option(min=1, max=100, help="Runs for each operator.")] = 3,
     folder: Annotated[
         Path | None,
@@ -89,10 +88,10 @@ def compare(
 
     given = recipes.recipe_options(context)
     recipe, data, chosen = make_recipe(**given), options.pet_folder(data), pick_device(device)
-    folder = folder or paths.comparisons() / f"{model}-{preset}-{data.resolve().name}"
+    folder = folder or paths.comparisons() / f"{recipe.model}-{preset}-{data.resolve().name}"
     outputs = None if estimate else _report_folder(folder, COMPARISON, overwrite)
-    trials = list_trials(labels, seeds, recipe, folder)
-    command = recipes.command_line("compare", data, typed, given | {"seeds": seeds})
+    trials = list_trials(labels, seeds, given, folder)
+    command = recipes.command_line("compare", data, typed, {"model": recipe.model} | given | {"seeds": seeds})
     reuse_freed_memory(1024)
     err.print(f"Checking {data}")
     study = Study(load_data(data, recipe, needs_test=True), trials, chosen, command)
@@ -145,9 +144,8 @@ def _score_pictures(images: Path, typed: list[str], labels: list[str], size: int
     from bpca.analysis.untrained import score_folder
 
     command = recipes.command_line("compare", images, typed, {"size": size}, "--images")
-    with progress_bar() as bar:
-        track = partial(bar.track, description="Scoring")
-        return score_folder(images, labels, size, command=command, track=track)
+    with reporting("Scoring") as report:
+        return score_folder(images, labels, size, command=command, report=report)
 
 
 def _train_all(study: "Study", left: list[float]) -> "Comparison":
@@ -161,8 +159,8 @@ def _train_all(study: "Study", left: list[float]) -> "Comparison":
                 f"Run {number + 1}/{len(left)}: {trial.label}, seed {trial.recipe.seed}, in "
                 f"{trial.folder} (about {_duration(sum(left[number:]))} left in all)"
             )
-        with progress_bar() as bar:
-            results[trial.label].append(study.finish(trial, recipes.reporter(bar)))
+        with recipes.epochs_reported() as report:
+            results[trial.label].append(study.finish(trial, report))
     return compare_results(results, study.command, describe(study.device))
 
 

@@ -1,10 +1,14 @@
 """What the commands print. Results go to stdout; progress and complaints go to stderr."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 from rich.table import Table
+
+from bpca.progress import Report
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
@@ -18,10 +22,17 @@ def complain(error: Exception) -> None:
     err.print(f"Error: {cause}", style="red")
 
 
-def progress_bar() -> Progress:
-    """A bar with the time spent and left. It leaves nothing behind, and stays out of logs."""
+@contextmanager
+def reporting(label: str) -> Iterator[Report]:
+    """Show a bar for as long as the block runs. It leaves nothing behind, and stays out of logs."""
     columns = (*Progress.get_default_columns(), TimeElapsedColumn())
-    return Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
+        task = bar.add_task(label, total=1)
+
+        def report(fraction: float, partial: Any = None, text: str = "") -> None:
+            bar.update(task, completed=fraction, description=text or label)
+
+        yield report
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

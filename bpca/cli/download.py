@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
-from bpca.cli.console import err, out, print_table, progress_bar
+from bpca.cli.console import err, out, print_table, reporting
 
 
 def download(
     name: Annotated[
         str | None,
-        typer.Argument(help="pets, cifar100, food101 or vgg16.", show_default="list them"),
+        typer.Argument(help="One of <bpca.data.download:DOWNLOADS>.", show_default="list them"),
     ] = None,
 ) -> None:
     """Fetch a data set or VGG-16. Repeat the command to resume a data set."""
@@ -31,9 +31,6 @@ def download(
     missing, entry = not downloads.is_downloaded(name), downloads.DOWNLOADS[name]
     if missing:
         err.print(f"Downloading {entry.label}, {entry.megabytes:,} MB ({entry.credit})")
-    with progress_bar() as bar:
-        task = bar.add_task(entry.label, total=1)
-        folder = downloads.download(
-            name, lambda done, text: bar.update(task, completed=done, description=text)
-        )
+    with reporting(entry.label) as report:
+        folder = downloads.download(name, report)
     out.print(f"{entry.label} is in {folder}")

@@ -1,14 +1,13 @@
 """`bpca evaluate`."""
 
 import json
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bpca.cli import options, recipes
-from bpca.cli.console import out, print_table, progress_bar
+from bpca.cli.console import out, print_table, reporting
 from bpca.cli.outputs import OutputFolder
 
 
@@ -38,10 +37,9 @@ def evaluate(
     if save:
         outputs = OutputFolder(save.parent, overwrite)
         outputs.check([save.name])
-    with progress_bar() as bar:
-        track = partial(bar.track, description="Scoring")
+    with reporting("Scoring") as report:
         result = scoring.evaluate(
-            loaded, options.pet_folder(data), pick_device(device), split, track
+            loaded, options.pet_folder(data), pick_device(device), split, report
         )
     if save:
         outputs.write(save.name, result_json(result))

@@ -10,7 +10,7 @@ import typer
 from bpca.cli import options
 from bpca.cli.console import complain, err, out, print_table
 from bpca.cli.outputs import OutputFolder
-from bpca.cli.progress import reporting
+from bpca.cli.console import reporting
 from bpca.errors import BpcaError
 from bpca.files import readable
 from bpca.memory import reuse_freed_memory

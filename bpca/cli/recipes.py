@@ -1,17 +1,18 @@
 """The options that `bpca train` and `bpca compare` share, and how they report progress."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.progress import Progress
 
-from bpca.cli.console import err
+from bpca.cli.console import err, reporting
 from bpca.files import readable
+from bpca.progress import Report
 
 if TYPE_CHECKING:
-    from bpca.training import fit
     from bpca.training.task import Data
 
 
@@ -23,17 +24,17 @@ Folder = Annotated[
     Path | None,
     typer.Option(
         "--data",
-        help="The Pet layout, images/ with masks/, or for vgg16 a folder for each class.",
+        help="The Pet layout, images/ with masks/, or for a classifier a folder for each class.",
         show_default="the Pet download",
     ),
 ]
 Model = Annotated[
-    str, typer.Option(help="unet, unetlike or vggunet to segment; vgg16 to classify.")
+    str | None, typer.Option(help="One of <bpca.models:ARCHITECTURES>.", show_default="the first")
 ]
 Preset = Annotated[
-    str, typer.Option(help="standard; thesis (unet and unetlike at full size); quick (unet).")
+    str, typer.Option(help="standard; or, if the model has it, quick or the thesis's.")
 ]
-Epochs = Annotated[int | None, _change("Passes over the data; for vgg16, in the warm-up.")]
+Epochs = Annotated[int | None, _change("Passes over the data; for a classifier, in the warm-up.")]
 Width = Annotated[int | None, _change("The narrowest block's channels.")]
 Size = Annotated[int | None, _change("The side that pictures are squashed to.")]
 BatchSize = Annotated[int | None, _change("Pictures a step, over all processes.")]
@@ -44,7 +45,7 @@ Augment = Annotated[
     _change("shape (flips, turns, zooms); colour adds recolouring; light, poor light and noise."),
 ]
 PhasePictures = Annotated[
-    int | None, _change("For vgg16: pictures seen in each phase after the warm-up; 0 skips them.")
+    int | None, _change("For a classifier: pictures in each phase after the warm-up; 0 skips them.")
 ]
 
 _CHANGES = (
@@ -86,18 +87,18 @@ def describe_data(data: "Data") -> str:
     return text
 
 
-def reporter(bar: Progress) -> "fit.Report":
+@contextmanager
+def epochs_reported() -> Iterator[Report]:
     """Moves a bar, and prints a line after each epoch."""
-    task = bar.add_task("Training")
+    with reporting("Training") as move_bar:
 
-    def report(progress: "fit.Progress") -> None:
-        bar.update(task, total=progress.epochs, completed=progress.done)
-        if row := progress.row:
-            phase = f" of {progress.phase}" if progress.phase else ""
-            miou = f", mIoU {row['miou']:.3f}" if "miou" in row else ""
-            err.print(
-                f"Epoch {row['epoch']}/{progress.epochs}{phase}: loss {row['loss']:.3f}, "
-                f"validation accuracy {row['accuracy']:.1%}{miou} ({row['seconds']:.0f} s)"
-            )
+        def report(fraction: float, partial: Any = None, text: str = "") -> None:
+            move_bar(fraction)
+            if row := partial:
+                miou = f", mIoU {row['miou']:.3f}" if "miou" in row else ""
+                err.print(
+                    f"{text}: loss {row['loss']:.3f}, "
+                    f"validation accuracy {row['accuracy']:.1%}{miou} ({row['seconds']:.0f} s)"
+                )
 
-    return report
+        yield report

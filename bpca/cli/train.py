@@ -8,7 +8,7 @@ import typer
 
 from bpca import paths
 from bpca.cli import options, recipes
-from bpca.cli.console import err, out, progress_bar
+from bpca.cli.console import err, out
 from bpca.files import check_writable
 from bpca.memory import reuse_freed_memory
 
@@ -16,7 +16,7 @@ from bpca.memory import reuse_freed_memory
 def train(
     context: typer.Context,
     data: recipes.Folder = None,
-    model: recipes.Model = "unet",
+    model: recipes.Model = None,
     pooling: Annotated[str, typer.Option(help="An operator's name, or FILE.py:CLASS.")] = "bpca",
     unpooling: Annotated[
         bool, typer.Option("--unpooling", help="Give the U-Net learned BPCA unpooling.")
@@ -51,8 +51,8 @@ def train(
     recipe = make_recipe(**given, seed=seed)
     [name] = options.pooling_names([pooling])
     data = options.pet_folder(data)
-    command = recipes.command_line("train", data, [pooling], given | {"seed": seed})
-    title = f"{model}-{name}{'-unpool' if unpooling else ''}-{data.resolve().name}-seed{seed}"
+    command = recipes.command_line("train", data, [pooling], {"model": recipe.model} | given | {"seed": seed})
+    title = f"{recipe.model}-{name}{'-unpool' if unpooling else ''}-{data.resolve().name}-seed{seed}"
     folder = folder or paths.runs() / re.sub(r"[^\w-]+", "-", title)
 
     reuse_freed_memory(1024)
@@ -65,10 +65,10 @@ def train(
             loaded = training.load_data(data, recipe)
             err.print(recipes.describe_data(loaded))
             team = f" in {processes.count()} processes" if processes.count() > 1 else ""
-            err.print(f"Training {model} with {name} on the {describe(chosen)}{team}, in {folder}")
-            with progress_bar() as bar:
+            err.print(f"Training {recipe.model} with {name} on the {describe(chosen)}{team}, in {folder}")
+            with recipes.epochs_reported() as report:
                 phases = training.plan(loaded, name, recipe, chosen, command)
-                card = training.train(phases, folder, recipes.reporter(bar))
+                card = training.train(phases, folder, report)
         finally:
             err.quiet = False
     out.print(f"Finished. The best epoch, {card.scores['epoch']}, is in {folder / RUN_CHECKPOINT}")

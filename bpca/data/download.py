@@ -3,7 +3,7 @@
 import errno
 import shutil
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,9 +12,7 @@ from filelock import FileLock, Timeout
 from bpca import paths
 from bpca.data import hub, transfer
 from bpca.errors import BpcaError
-
-Report = Callable[[float, str], None]
-"""Takes the fraction done and a line of text. It may raise, which cancels the download."""
+from bpca.progress import Report, silent
 
 _REPORT_EVERY = 0.2  # seconds
 _UNPACKED = 1.15  # the largest ratio of a set's size on disk to its archive's
@@ -100,12 +98,12 @@ def is_downloaded(name: str) -> bool:
     return location(name).is_dir() if _find(name).archives else hub.has_vgg16()
 
 
-def download(name: str, report: Report = lambda fraction, text: None) -> Path:
+def download(name: str, report: Report = silent) -> Path:
     """Fetch what is missing of a download, and return its folder."""
     entry, target = _find(name), location(name)
     if is_downloaded(name):
         return target
-    report(0.0, f"Connecting for {entry.label}")
+    report(0.0, text=f"Connecting for {entry.label}")
     try:
         if entry.archives:
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -113,7 +111,7 @@ def download(name: str, report: Report = lambda fraction, text: None) -> Path:
                 if not target.is_dir():
                     _install(entry, target, report)
         else:
-            hub.fetch_vgg16(lambda done: report(done, f"Downloading {entry.label}"))
+            hub.fetch_vgg16(report)
     except Timeout:
         raise BpcaError(f"{entry.label} is being downloaded already. Wait for that.") from None
     except OSError as error:
@@ -124,7 +122,7 @@ def download(name: str, report: Report = lambda fraction, text: None) -> Path:
             f"Cannot save {entry.label} in {target.parent}: {cause}. Make room there, or point "
             f"{'BPCA_HOME' if entry.archives else 'HF_HOME'} at another folder, and try again."
         ) from error
-    report(1.0, f"{entry.label} is ready")
+    report(1.0, text=f"{entry.label} is ready")
     return target
 
 
@@ -152,7 +150,7 @@ def _install(entry: Download, target: Path, report: Report) -> None:
                 last = time.monotonic()
                 amount = f"{count / 1e6:,.0f} of {archive.size / 1e6:,.0f} MB"
                 fraction = done + share * min(count, archive.size) / total
-                report(min(fraction, 1.0), f"{verb} {archive.name}: {amount}")
+                report(min(fraction, 1.0), text=f"{verb} {archive.name}: {amount}")
         done += share * archive.size / total
 
     for archive in entry.archives:

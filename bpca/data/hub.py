@@ -1,11 +1,11 @@
 """VGG-16's weights, kept in the Hugging Face cache, which other programs share."""
 
 import errno
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from bpca.errors import BpcaError
+from bpca.progress import Report
 
 
 def folder() -> Path:
@@ -24,7 +24,7 @@ def has_vgg16() -> bool:
     return weights_path() is not None
 
 
-def fetch_vgg16(report: Callable[[float], None]) -> None:
+def fetch_vgg16(report: Report) -> None:
     """Download the weights, reporting the fraction done. What `report` raises passes through."""
     from huggingface_hub import constants, hf_hub_download
     from tqdm import tqdm
@@ -41,7 +41,7 @@ def fetch_vgg16(report: Callable[[float], None]) -> None:
             nonlocal reporting
             self.n += n or 0
             reporting = True
-            report(min(self.n / (self.total or float("inf")), 1.0))
+            report(min(self.n / (self.total or float("inf")), 1.0), text="Downloading VGG-16")
             reporting = False
 
     # Xet downloads on threads of its own, where `report` could not cancel it.

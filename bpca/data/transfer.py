@@ -1,7 +1,6 @@
 """Fetching one archive and unpacking it. Each step yields the bytes done so far."""
 
 import hashlib
-import shutil
 import ssl
 import tarfile
 from collections.abc import Iterator
@@ -88,14 +87,10 @@ def verify(path: Path, md5: str) -> Iterator[int]:
 
 def unpack(path: Path, folder: Path) -> Iterator[int]:
     """Write a .tar.gz's plain files under `folder`. Links and devices are left out."""
-    folder = folder.resolve()
     with path.open("rb") as file, tarfile.open(fileobj=file, mode="r|gz") as archive:
-        for member in archive:
-            target = (folder / member.name).resolve()
-            if not target.is_relative_to(folder):
-                raise BpcaError(f"{path.name} tries to write outside its folder: {member.name}.")
-            if member.isfile() and (contents := archive.extractfile(member)):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                with target.open("wb") as copy:
-                    shutil.copyfileobj(contents, copy)
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            try:
+                archive.extract(member, folder, set_attrs=False, filter="data")
+            except tarfile.FilterError as error:
+                raise BpcaError(f"{path.name} tries to write outside its folder: {member.name}.") from error
             yield file.tell()

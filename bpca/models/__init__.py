@@ -1,22 +1,24 @@
 """Networks that take RGB pictures in [0, 1], return logits, and can show their stages."""
 
-from collections.abc import Callable
-
-from torch import nn
-
-from bpca.models.classifier import VGGClassifier
+from bpca.errors import BpcaError
+from bpca.models import classifier, unet, unetlike, vggunet
+from bpca.models.architecture import CLASSIFICATION, SEGMENTATION, Architecture, Staged
 from bpca.models.stages import Stage
-from bpca.models.unet import UNet
-from bpca.models.unetlike import UNetLike
-from bpca.models.vgg import VGG16
-from bpca.models.vggunet import VGGUNet
 
-ARCHITECTURES: dict[str, Callable[..., nn.Module]] = {
-    "unet": UNet,
-    "unetlike": UNetLike,
-    "vggunet": VGGUNet,
-    "vgg16": VGGClassifier,
+ARCHITECTURES: dict[str, Architecture] = {
+    "unet": unet.ARCHITECTURE,
+    "unetlike": unetlike.ARCHITECTURE,
+    "vggunet": vggunet.ARCHITECTURE,
+    "vgg16": classifier.ARCHITECTURE,
 }
-"""What a checkpoint's card can name."""
+"""What `--model` and a checkpoint's card can name. A new one is one file and one line here."""
 
-__all__ = ["ARCHITECTURES", "VGG16", "Stage", "UNet", "UNetLike", "VGGClassifier", "VGGUNet"]
+DEFAULT_ARCHITECTURE = next(iter(ARCHITECTURES))
+
+__all__ = ["ARCHITECTURES", "CLASSIFICATION", "SEGMENTATION", "Stage", "Staged"]
+
+
+def find_architecture(name: str) -> Architecture:
+    if name not in ARCHITECTURES:
+        raise BpcaError(f"There is no model {name!r}. Choose from {', '.join(ARCHITECTURES)}.")
+    return ARCHITECTURES[name]

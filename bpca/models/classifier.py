@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from bpca.models.architecture import CLASSIFICATION, Architecture
 from bpca.models.frozen import FrozenVGG
 from bpca.models.stages import Stage, encode
 from bpca.models.vgg import BLOCKS
@@ -36,13 +37,13 @@ class VGGClassifier(FrozenVGG):
         nn.init.zeros_(self.head.weight)
 
     @staticmethod
-    def pooled(stages: list[Stage]) -> list[Tensor]:
+    def kept(stages: list[Stage]) -> list[Tensor]:
         """The maps that some phase of training starts from."""
         return [stage.after for stage in stages[_FIRST_KEPT:]]
 
     @staticmethod
     def levels(unfrozen: int) -> range:
-        """Which of `pooled` to give to `finish`."""
+        """Which of `kept` to give to `finish`."""
         frozen = len(BLOCKS) - unfrozen
         return range(min(_FIRST_READ, frozen - 1) - _FIRST_KEPT, frozen - _FIRST_KEPT)
 
@@ -58,4 +59,26 @@ class VGGClassifier(FrozenVGG):
 
     def forward(self, images: Tensor) -> Tensor:
         """(N, 3, H, W) pictures in [0, 1] to (N, classes) logits."""
-        return self._classify(self.pooled(self.stages(images)))
+        return self._classify(self.kept(self.stages(images)))
+
+
+ARCHITECTURE = Architecture(
+    "VGG-16",
+    VGGClassifier,
+    CLASSIFICATION,
+    presets={
+        "standard": {
+            "size": 64,
+            "epochs": 4,
+            "batch_size": 64,
+            "learning_rate": 2e-4,
+            "optimiser": "adamw",
+            "dice_weight": 0,
+            "small_share": 0,
+            "best_by": "accuracy",
+            "phase_pictures": 2048,
+        }
+    },
+    takes=("phase_pictures",),
+    needs_vgg16=True,
+)

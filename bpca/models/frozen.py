@@ -1,15 +1,12 @@
 """VGG-16's pretrained blocks under another pooling, as the base of a new network."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from bpca.models import vgg
-from bpca.models.int8 import in_int8
 from bpca.models.stages import Stage, encode
 from bpca.pooling import Calibrated, create_pool, swap_pooling
 
@@ -49,16 +46,6 @@ class FrozenVGG(nn.Module):
     def stages(self, images: Tensor) -> list[Stage]:
         """The five blocks' maps for (N, 3, H, W) pictures in [0, 1]."""
         return encode(self.blocks, self.pools, vgg.normalise(images))
-
-    def stages_in_int8(self, like: Tensor) -> Callable[[Tensor], list[Stage]]:
-        """A faster, slightly noisy `stages` for a CPU with VNNI, and for pictures like these.
-
-        Block 5 stays in floats: its channels fire too rarely for a few pictures to set a range.
-        """
-        layers = [layer for pair in zip(self.blocks, self.pools, strict=True) for layer in pair]
-        twin: Any = in_int8(nn.Sequential(*layers[:-2]), vgg.normalise(like))
-        layers[:-2] = twin
-        return lambda images: encode(layers[::2], layers[1::2], vgg.normalise(images))
 
     def calibrate(self, images: Tensor) -> None:
         """Scale each pooled channel to what max pooling would give, on these pictures."""

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from bpca.models.architecture import SEGMENTATION, THESIS, Architecture
 from bpca.models.stages import Stage, check_sides, encode
 from bpca.pooling import LearnedBPCAUnpool2d, create_pool
 
@@ -58,3 +59,16 @@ class UNet(nn.Module):
             larger = up(maps, stage.before) if self.unpooling else up(maps)
             maps = block(torch.cat([stage.before, larger], dim=1))
         return self.head(maps)
+
+
+ARCHITECTURE = Architecture(
+    "U-Net",
+    UNet,
+    SEGMENTATION,
+    presets={
+        "standard": {},
+        "quick": {"width": 8, "size": 64, "epochs": 5, "small_share": 0.4},
+        "thesis": THESIS | {"width": 64},
+    },
+    takes=("width", "augment", "unpooling"),
+)

@@ -3,6 +3,7 @@
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from bpca.models.architecture import SEGMENTATION, THESIS, Architecture
 from bpca.models.stages import Stage, check_sides
 from bpca.pooling import create_pool
 
@@ -62,3 +63,12 @@ class UNetLike(nn.Module):
         for block, residual in zip(self.decoder, self.up_residuals, strict=True):
             maps = F.interpolate(block(maps) + residual(maps), scale_factor=2)
         return self.head(maps)
+
+
+ARCHITECTURE = Architecture(
+    "U-Net-like",
+    UNetLike,
+    SEGMENTATION,
+    presets={"standard": {"epochs": 10, "best_by": "accuracy"}, "thesis": THESIS | {"width": 32}},
+    takes=("width", "augment"),
+)

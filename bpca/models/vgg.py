@@ -10,6 +10,8 @@ from torch import Tensor, nn
 from bpca.errors import BpcaError
 from bpca.models.stages import Stage, encode
 
+NAME = "vgg16"
+"""What `--checkpoint` and `bpca download` call the ImageNet classifier."""
 REPO = "timm/vgg16.tv_in1k"
 FILENAME = "model.safetensors"
 SIZE = 224

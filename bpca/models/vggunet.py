@@ -5,6 +5,7 @@ from itertools import pairwise
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from bpca.models.architecture import SEGMENTATION, Architecture
 from bpca.models.frozen import FrozenVGG
 from bpca.models.stages import Stage, check_sides
 from bpca.models.unet import double_convolution
@@ -33,7 +34,7 @@ class VGGUNet(FrozenVGG):
         self.head = nn.Sequential(nn.Conv2d(width, 4 * classes, 3, padding=1), nn.PixelShuffle(2))
 
     @staticmethod
-    def skips(stages: list[Stage]) -> list[Tensor]:
+    def kept(stages: list[Stage]) -> list[Tensor]:
         """The encoder's maps that the decoder reads, smallest first."""
         return [stages[4].after, stages[4].before, stages[3].before, stages[2].before]
 
@@ -48,5 +49,16 @@ class VGGUNet(FrozenVGG):
     def forward(self, images: Tensor) -> Tensor:
         """(N, 3, H, W) pictures in [0, 1] to (N, classes, H, W) logits."""
         check_sides(images, 32, "The VGG U-Net")
-        logits = self.finish(self.skips(self.stages(images)))
+        logits = self.finish(self.kept(self.stages(images)))
         return F.interpolate(logits, scale_factor=2, mode="bilinear")
+
+
+ARCHITECTURE = Architecture(
+    "U-Net on VGG-16",
+    VGGUNet,
+    SEGMENTATION,
+    presets={"standard": {"width": 32, "size": 192, "epochs": 8, "small_share": 0}},
+    takes=("width",),
+    size_step=32,
+    needs_vgg16=True,
+)

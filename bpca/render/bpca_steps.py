@@ -22,7 +22,7 @@ def _components(count: int) -> str:
     return f"{count} component{'s' * (count > 1)}"
 
 
-@cached(megabytes=10)
+@cached
 def steps_board(source: Input, kernel: int, keep: int) -> Board:
     """From blocks to scores, and back to the grid from the first `keep` components."""
     values, window = source.values, Window(len(source.values), kernel, kernel)
@@ -110,7 +110,7 @@ def _cloud(fit: Fit) -> Panel:
     )
 
 
-@cached(megabytes=10)
+@cached
 def rebuilt_sheet(
     picture: Picture, kernel: int, keep: int
 ) -> tuple[sheet.Sheet, dict[str, np.ndarray]]:

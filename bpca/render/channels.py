@@ -94,7 +94,7 @@ def channels_board() -> Board:
     )
 
 
-@cached(megabytes=10)
+@cached
 def channels_sheet(picture: Picture) -> tuple[sheet.Sheet, dict[str, np.ndarray]]:
     """Four pictures as four channels, and what each variant makes of them; with the numbers."""
     others = [Picture(key, key, load_sample(key)) for key in _OTHER_PICTURES]

@@ -160,7 +160,7 @@ def zone_panel(picture: Image.Image, found: Explanation) -> Panel:
     )
 
 
-@cached(megabytes=100)
+@cached
 def comparison(
     picture: Picture, columns: Sequence[Explanation], methods: Sequence[str], sign: str
 ) -> Sheet:
@@ -199,7 +199,7 @@ def _own_scale(
     return Panel(grey, label, f"{label} for {found.zone}", caption=words, overlay=overlay)
 
 
-@cached(megabytes=50)
+@cached
 def every_method(picture: Picture, found: Explanation) -> Sheet:
     """One network's twelve maps."""
     grey = backdrop(picture)
@@ -208,7 +208,7 @@ def every_method(picture: Picture, found: Explanation) -> Sheet:
     return Sheet(f"Twelve explanations of {found.zone}", [row], picture.aspect)
 
 
-@cached(megabytes=50)
+@cached
 def before_and_after(picture: Picture, trained: Explanation, untrained: Explanation) -> Sheet:
     """Each method's map with trained weights, above its map with random ones."""
     grey, alike, names = backdrop(picture), trust.likenesses(trained, untrained), list(METHODS)
@@ -225,7 +225,7 @@ def before_and_after(picture: Picture, trained: Explanation, untrained: Explanat
     return Sheet(f"Explaining {trained.zone} with trained and random weights", rows, picture.aspect)
 
 
-@cached(megabytes=30)
+@cached
 def at_step(picture: Picture, ranking: trust.Ranking, method: str, step: int) -> Sheet:
     """What the network sees at one step of deletion and of insertion."""
     ranks, score = pixel_ranks(ranking.maps[method]), ranking.scores[method]

@@ -47,7 +47,7 @@ def _outcome(leaders: list[str]) -> str:
     return f"A tie between {len(leaders)} methods"
 
 
-@cached(count=32)
+@cached
 def bar_charts(ranking: Ranking) -> dict[str, go.Figure]:
     """Each metric's chart, under a heading that names its winner, if it has one."""
     charts = {}

@@ -123,7 +123,7 @@ def _rows(comparison: Comparison, index: int, view: View) -> list[Row]:
     return rows
 
 
-@cached(megabytes=60)
+@cached
 def maps_sheet(comparison: Comparison, view: View) -> Sheet:
     """The chosen blocks. Each row's maps share one stated scale."""
     indices = [view.block - 1] if view.block else range(comparison.depth)

@@ -157,7 +157,7 @@ class _Panels:
         return [Row(panels, label, note, lead)]
 
 
-@cached(megabytes=60)
+@cached
 def segmentation_sheet(picture: Picture, predictions: Sequence[Prediction]) -> Sheet:
     """The overlays, the bare masks, the errors and where the models disagree."""
     panels = _Panels(picture, predictions)

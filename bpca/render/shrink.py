@@ -9,7 +9,7 @@ from bpca.pooling import POOLINGS
 from bpca.render.sheet import Panel, Row, Sheet
 
 
-@cached(megabytes=30)
+@cached
 def shrink_sheet(picture: Picture, poolings: Sequence[str], times: int) -> Sheet:
     """One row: the picture, then what each operator leaves of it."""
     panels = []

@@ -8,6 +8,7 @@ import numpy as np
 from bpca.analysis import windows
 from bpca.analysis.grids import Input
 from bpca.analysis.picture import Picture
+from bpca.analysis.shift import consistency, shifted
 from bpca.analysis.windows import Pooled, Window, cut
 from bpca.cache import cached
 from bpca.pooling import find_pooling
@@ -43,7 +44,7 @@ def _reaches(pooled: Mapping[str, Pooled], window: Window, step: int) -> list[tu
     return [(box, e.colour) for box, e in boxes if box != window.box(step) and not e.signed]
 
 
-@cached(megabytes=30)
+@cached
 def window_board(source: Input, window: Window, names: Sequence[str]) -> Board:
     """Each operator's output, with the arithmetic of every window."""
     values = source.values
@@ -65,10 +66,10 @@ def window_board(source: Input, window: Window, names: Sequence[str]) -> Board:
     )
 
 
-@cached(megabytes=10)
+@cached
 def shift_board(source: Input, window: Window, names: Sequence[str], by: int) -> Board:
     """Each operator's output before and after the input moves `by` cells to the right."""
-    inputs, whole = (source.values, windows.shifted(source.values, by)), by // window.stride
+    inputs, whole = (source.values, shifted(source.values, by)), by // window.stride
     outputs, refusals = cells.attempt(
         names, lambda name: [windows.pool(name, x, window, gradients=False).output for x in inputs]
     )
@@ -78,7 +79,7 @@ def shift_board(source: Input, window: Window, names: Sequence[str], by: int) ->
     for name, (before, after) in outputs.items():
         caption = "Too small to compare"
         if whole < window.outputs:
-            caption = f"Consistency {number(windows.consistency(before, after, whole))}"
+            caption = f"Consistency {number(consistency(before, after, whole))}"
         notes = [
             Note([f"{number(old)} → {number(new)}"])
             for old, new in zip(before.flat, after.flat, strict=True)
@@ -102,7 +103,7 @@ def shift_board(source: Input, window: Window, names: Sequence[str], by: int) ->
     )
 
 
-@cached(megabytes=5)
+@cached
 def picture_consistency(
     picture: Picture, kernel: int, stride: int, names: Sequence[str]
 ) -> list[dict[str, Any]]:
@@ -116,7 +117,7 @@ def picture_consistency(
     ]
 
 
-@cached(megabytes=30)
+@cached
 def gradient_board(source: Input, window: Window, names: Sequence[str]) -> Board:
     """Where one output sends its gradient, and where all of them do."""
     values = source.values

@@ -13,7 +13,7 @@ from bpca.checkpoints import Card, load_checkpoint
 from bpca.data.classification import decode_classes
 from bpca.data.examples import Listing
 from bpca.devices import mixed_precision
-from bpca.models import VGGClassifier
+from bpca.models.classifier import VGGClassifier
 from bpca.training.evaluate import score_classes
 from bpca.training.features import Features, Finisher
 from bpca.training.recipe import Recipe
@@ -77,7 +77,7 @@ def plan(
 ) -> list[Task]:
     """The warm-up, and the three later phases unless the recipe gives them no pictures."""
     card = new_card(data, pooling, recipe, command)
-    features = Features(data, pooling, VGGClassifier.pooled, device)
+    features = Features(data, card, device)
     return [
         Classifying(data, replace(card, options={"unfrozen": unfrozen}), device, features)
         for unfrozen in range(len(PHASES) if recipe.phase_pictures else 1)

@@ -2,14 +2,15 @@
 
 import re
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 
+from bpca.progress import Report
 from bpca.training import run
-from bpca.training.fit import Report
-from bpca.training.recipe import Recipe
+from bpca.training.recipe import Recipe, make_recipe
 from bpca.training.result import RUN_RESULT, UNPOOL, Result, read_result
 from bpca.training.task import Data, Task
 from bpca.training.train import phase_folders, plan, train
@@ -25,12 +26,15 @@ class Trial:
     folder: Path
 
 
-def list_trials(labels: list[str], seeds: int, recipe: Recipe, out: Path) -> list[Trial]:
-    """Every operator with seed 0, then with seed 1, so that an early stop leaves them level."""
+def list_trials(labels: list[str], seeds: int, recipe: dict[str, Any], out: Path) -> list[Trial]:
+    """Every operator with seed 0, then with seed 1, so that an early stop leaves them level.
+
+    `recipe` holds the arguments of `make_recipe`.
+    """
     return [
         Trial(
             label,
-            replace(recipe, seed=seed, unpooling=label.endswith(UNPOOL)),
+            make_recipe(**recipe, seed=seed, unpooling=label.endswith(UNPOOL)),
             out / re.sub(r"[^\w+-]+", "-", f"{label}-seed{seed}"),
         )
         for seed in range(seeds)

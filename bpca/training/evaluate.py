@@ -1,6 +1,6 @@
 """Score a checkpoint against true masks or true classes."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
@@ -22,12 +22,12 @@ from bpca.errors import BpcaError
 from bpca.metrics import confusion_matrix, tally
 from bpca.models.inference import finite, for_inference
 from bpca.models.masks import most_likely, without
+from bpca.progress import Report, silent, tracked
 from bpca.training.result import Evaluation, Result
 
 BATCH = 8
 
 Label = TypeVar("Label")
-Track = Callable[[list[Example]], Iterable[Example]]
 
 
 def _log(probabilities: Tensor) -> Tensor:
@@ -81,10 +81,10 @@ def score_segmenter(
     examples: list[Example],
     key: MaskKey,
     device: torch.device,
-    track: Track = iter,
+    report: Report = silent,
 ) -> Evaluation:
     """Score a segmenter on pictures whose masks `key` reads, in the classes that those mark."""
-    pairs = (segmentation.read_pair(example, key) for example in track(examples))
+    pairs = (segmentation.read_pair(example, key) for example in tracked(examples, report))
     outputs = _predict(checkpoint, pairs, device)
     scored = ((without(output, key.lacking), mask) for output, mask in outputs)
     return score_masks([example.name for example in examples], scored)
@@ -95,7 +95,7 @@ def evaluate(
     data: Path,
     device: torch.device,
     split: str | None = None,
-    track: Track = iter,
+    report: Report = silent,
 ) -> Result:
     """Score a checkpoint on a split: by default `test`, or every picture if there is none."""
     card = checkpoint.card
@@ -106,9 +106,9 @@ def evaluate(
     split = split or ("test" if "test" in listing.splits else "all")
     examples = listing.split(split)
     if card.task == "classification":
-        pairs = ((example.picture(), None) for example in track(examples))
+        pairs = ((example.picture(), None) for example in tracked(examples, report))
         outputs = torch.stack([output for output, _ in _predict(checkpoint, pairs, device)])
         evaluation = score_classes(examples, _log(outputs))
     else:
-        evaluation = score_segmenter(checkpoint, examples, listing.mask_values, device, track)
+        evaluation = score_segmenter(checkpoint, examples, listing.mask_values, device, report)
     return Result(asdict(card), listing.about["name"], split, evaluation)

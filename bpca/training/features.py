@@ -1,12 +1,16 @@
 """The frozen VGG-16's maps, computed once a picture: they cost far more than what learns."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 
-from bpca.devices import has_fast_bfloat16, has_fast_int8, memory_format, mixed_precision
+from bpca.checkpoints import Card
+from bpca.devices import has_fast_bfloat16, memory_format, mixed_precision
+from bpca.models import find_architecture
+from bpca.models.architecture import OnFrozenMaps
 from bpca.models.frozen import FrozenVGG
 from bpca.models.stages import Stage
 from bpca.training.task import Data
@@ -16,16 +20,11 @@ CALIBRATION_PICTURES = 32
 
 
 class Features:
-    """Keeps what `choose` picks from each picture's stages, in bfloat16, while there is room."""
+    """Holds the maps that a network keeps of each picture, in bfloat16, while there is room."""
 
-    def __init__(
-        self,
-        data: Data,
-        pooling: str,
-        choose: Callable[[list[Stage]], list[Tensor]],
-        device: torch.device,
-    ) -> None:
-        self.data, self.pooling, self.choose, self.device = data, pooling, choose, device
+    def __init__(self, data: Data, card: Card, device: torch.device) -> None:
+        self.data, self.pooling, self.device = data, card.pooling, device
+        self.choose = cast(OnFrozenMaps, find_architecture(card.architecture).build).kept
         self._kept: dict[tuple[str, int], tuple[Tensor, ...]] = {}
         self._room = MEMORY_BYTES
 
@@ -53,18 +52,11 @@ class Features:
         images = self.data.decoded[split].images[indices].to(self.device)
         return images.contiguous(memory_format=memory_format(self.device)) / 255
 
-    @cached_property
-    def _in_int8(self) -> Callable[[Tensor], list[Stage]]:
-        return self.encoder.stages_in_int8(self._typical())
-
     @torch.no_grad()
     def _stages(self, split: str, indices: list[int]) -> list[Stage]:
-        """Training bears the noise of int8. Scores must be the stored network's, so they do not."""
-        encoder, pictures = self.encoder, self._pictures(split, indices)
-        if split == "train" and has_fast_int8(self.device):
-            return self._in_int8(pictures)
+        encoder = self.encoder  # Calibrated in float32.
         with mixed_precision(self.device):
-            return encoder.stages(pictures)
+            return encoder.stages(self._pictures(split, indices))
 
     def get(self, split: str, batch: Tensor, levels: Iterable[int]) -> list[Tensor]:
         """Some of the chosen maps, each (N, C, H, W), for a split's pictures with these indices."""
@@ -95,4 +87,4 @@ class Finisher(nn.Module):
         self.model = model
 
     def forward(self, maps: list[Tensor]) -> Tensor:
-        return self.model.finish(maps)  # type: ignore[operator]
+        return cast(OnFrozenMaps, self.model).finish(maps)

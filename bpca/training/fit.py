@@ -2,11 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,23 +12,11 @@ from torch import Tensor
 from bpca import checkpoints
 from bpca.checkpoints import RUN_CHECKPOINT, Card
 from bpca.errors import BpcaError
+from bpca.progress import Report
 from bpca.training import processes, run
 from bpca.training.result import RUN_RESULT, Result, write_result
 from bpca.training.task import Task
 from bpca.training.trainer import Trainer, under
-
-
-@dataclass(frozen=True)
-class Progress:
-    """`done` of a phase's `epochs`; `row` is the history's new row when an epoch has just ended."""
-
-    phase: str
-    epochs: int
-    done: float
-    row: dict[str, Any] | None = None
-
-
-Report = Callable[[Progress], None]
 
 
 def _epoch(trainer: Trainer, epoch: int, report: Report) -> float:
@@ -46,7 +32,7 @@ def _epoch(trainer: Trainer, epoch: int, report: Report) -> float:
     for number, batch in enumerate(order.split(task.recipe.batch_size)[: task.steps]):
         done = epoch + (number + 0.5) / task.steps
         total += trainer.step(batch[rank :: processes.count()], epoch, draws, done / task.epochs)
-        report(Progress(task.phase, task.epochs, done))
+        report(done / task.epochs)
     loss = processes.mean(total) / task.steps
     if not math.isfinite(loss):
         raise BpcaError(
@@ -83,7 +69,8 @@ def fit(task: Task, out: Path, report: Report, earlier: Path | None = None) -> C
     """Train, or resume the same run in `out`, from the weights of an `earlier` phase if given.
 
     The best epoch so far, judged on the validation pictures, is always in
-    `out/model.safetensors`. The test split, if there is one, is scored once, at the end.
+    `out/model.safetensors`. The test split, if there is one, is scored once, at the end. Each
+    epoch's row of the history is reported as a partial result.
     """
     leads, best_by = processes.rank() == 0, task.recipe.best_by
     with run.claim(out) if leads else nullcontext():
@@ -109,5 +96,6 @@ def fit(task: Task, out: Path, report: Report, earlier: Path | None = None) -> C
             kept = {f"best/{key}": value for key, value in best.items()}
             checkpoints.write_tensors(out / run.STATE, card, trainer.state() | kept)
             checkpoints.save_checkpoint(out / RUN_CHECKPOINT, card, best)
-            report(Progress(task.phase, task.epochs, epoch + 1, row))
+            phase = f" of {task.phase}" if task.phase else ""
+            report((epoch + 1) / task.epochs, row, f"Epoch {epoch + 1}/{task.epochs}{phase}")
         return processes.from_leader(_finish(task, card, best, out) if leads else card)

@@ -13,7 +13,6 @@ from bpca.data.examples import Listing
 from bpca.data.marks import UNLABELLED
 from bpca.data.segmentation import decode_pairs
 from bpca.devices import memory_format, mixed_precision
-from bpca.models import VGGUNet
 from bpca.models.inference import for_inference
 from bpca.training.augment import augment
 from bpca.training.evaluate import BATCH, score_masks, score_segmenter
@@ -73,7 +72,7 @@ class Decoding(Segmenting):
 
     def __init__(self, data: Data, card: Card, device: torch.device) -> None:
         super().__init__(data, card, device)
-        self.features = Features(data, card.pooling, VGGUNet.skips, device)
+        self.features = Features(data, card, device)
 
     def start(self) -> nn.Module:
         return self.features.calibrated(self.card.build())
@@ -113,4 +112,4 @@ def plan(
     """A segmenter's run, which has one phase."""
     options = {"width": recipe.width} | ({"unpooling": True} if recipe.unpooling else {})
     card = new_card(data, pooling, recipe, command, **options)
-    return [(Decoding if recipe.model == "vggunet" else Segmenting)(data, card, device)]
+    return [(Decoding if card.needs_vgg16 else Segmenting)(data, card, device)]

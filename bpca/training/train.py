@@ -10,9 +10,11 @@ from bpca import checkpoints
 from bpca.checkpoints import RUN_CHECKPOINT, Card
 from bpca.data import classification, segmentation
 from bpca.errors import BpcaError
+from bpca.models import CLASSIFICATION, find_architecture
 from bpca.models.vgg import downloaded_weights
+from bpca.progress import Report, silent
 from bpca.training import classifying, processes, run, segmenting
-from bpca.training.fit import Report, fit
+from bpca.training.fit import fit
 from bpca.training.recipe import Recipe
 from bpca.training.result import RUN_RESULT, read_result, write_result
 from bpca.training.task import Data, Task
@@ -20,9 +22,10 @@ from bpca.training.task import Data, Task
 
 def load_data(folder: Path, recipe: Recipe, *, needs_test: bool = False) -> Data:
     """Check every file, hold out the splits that the folder lacks, and decode the pictures."""
-    if recipe.model in ("vgg16", "vggunet"):
+    architecture = find_architecture(recipe.model)
+    if architecture.needs_vgg16:
         downloaded_weights()
-    if recipe.model == "vgg16":
+    if architecture.task == CLASSIFICATION:
         listing, read = classification.list_classes(folder), classifying.read
     else:
         listing, read = segmentation.checked(segmentation.list_masks(folder)), segmenting.read
@@ -37,7 +40,7 @@ def plan(
     data: Data, pooling: str, recipe: Recipe, device: torch.device, command: str = ""
 ) -> list[Task]:
     """A run's phases, in order."""
-    kind = classifying if recipe.model == "vgg16" else segmenting
+    kind = classifying if find_architecture(recipe.model).task == CLASSIFICATION else segmenting
     return kind.plan(data, pooling, recipe, device, command)
 
 
@@ -46,7 +49,7 @@ def phase_folders(phases: list[Task], out: Path) -> list[Path]:
     return [out / task.phase for task in phases] if len(phases) > 1 else [out]
 
 
-def train(phases: list[Task], out: Path, report: Report = lambda _progress: None) -> Card:
+def train(phases: list[Task], out: Path, report: Report = silent) -> Card:
     """Fit a plan in `out`, or resume it there."""
     if len(phases) == 1:
         return fit(phases[0], out, report)

@@ -28,12 +28,12 @@ class _Transfer:
         finally:
             self.fraction = -1
 
-    def _report(self, fraction: float, status: str) -> None:
+    def _report(self, fraction: float, partial: object = None, text: str = "") -> None:
         if self.cancelled:
             resumes = DOWNLOADS[self.name].resumes
             next_time = "go on from where it was" if resumes else "start from the beginning"
             raise BpcaError(f"The download was stopped. Next time it will {next_time}.")
-        self.fraction, self.status = fraction, status
+        self.fraction, self.status = fraction, text
 
 
 _transfers: dict[str, _Transfer] = {}

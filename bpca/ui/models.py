@@ -6,7 +6,8 @@ from typing import TypeVar
 from bpca.analysis import networks
 from bpca.analysis.networks import Entry
 from bpca.ui import controls, fetch, jobs, shell
-from bpca.ui.queue import Report
+from bpca.models import vgg
+from bpca.progress import Report, silent
 
 T = TypeVar("T")
 
@@ -28,8 +29,8 @@ def compute(entries: Sequence[Entry], key: object, work: Callable[[Report], T], 
     Until there is a result, the page ends here.
     """
     if not any(entry.needs_vgg16 for entry in entries):
-        return work(lambda fraction, partial=None, text="": None)
-    outcome = jobs.run(key, work, label) if fetch.available("vgg16") else None
+        return work(silent)
+    outcome = jobs.run(key, work, label) if fetch.available(vgg.NAME) else None
     if outcome is None or outcome.value is None:
         shell.stop()
     return outcome.value

@@ -4,21 +4,16 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Hashable
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 from bpca import devices
-from bpca.cache import bounded, weigh
+from bpca.cache import recall, remember
 from bpca.errors import BpcaError
+from bpca.progress import Report
 
 T = TypeVar("T")
 
 _LOG = logging.getLogger(__name__)
-
-
-class Report(Protocol):
-    """What a job calls between batches. It may wait for the job's next turn, or end the job."""
-
-    def __call__(self, fraction: float, partial: Any = None, text: str = "") -> None: ...
 
 
 class _Abandoned(BaseException):
@@ -40,10 +35,6 @@ class Job(Generic[T]):
         self.has_value = threading.Event()
         self.started = time.monotonic()
         self.waited = 0.0
-
-    @property
-    def nbytes(self) -> int:
-        return weigh(self.value)
 
     def seconds_left(self) -> float | None:
         """At the pace so far, if no other job took turns."""
@@ -70,13 +61,13 @@ class Queue:
         self._line: list[Job] = []
         self._started: set[Job] = set()
         self._running: Job | None = None
-        self._finished = bounded(megabytes=300)
+        self._token = object()  # Tells this queue's finished jobs from all else in the cache.
 
     def submit(self, user: str, key: Hashable, work: Callable[[Report], T]) -> Job[T]:
         """The job for `key`: finished, in line or new. The user gives up any other in line."""
         with self._changed:
-            if key in self._finished:
-                return self._finished[key]
+            if finished := recall((self._token, key)):
+                return finished
             job = next((job for job in self._line if job.key == key and job.users), None)
             if job is None:
                 self._line.append(job := Job(key))
@@ -153,8 +144,8 @@ class Queue:
             _LOG.exception("A job failed")
             job.error = BpcaError("This computation failed. The server's terminal has the cause.")
         with self._changed:
-            if finished and self._finished.getsizeof(job) <= self._finished.maxsize:
-                self._finished[job.key] = job
+            if finished:
+                remember((self._token, job.key), job)
             self._line.remove(job)
             self._started.discard(job)
             self._running = None if self._running is job else self._running

@@ -12,6 +12,7 @@ from bpca.analysis import claims, results, thesis
 from bpca.analysis.comparison import Comparison
 from bpca.analysis.results import Training
 from bpca.errors import BpcaError
+from bpca.models import vgg
 from bpca.render import report, result_charts, result_tables
 from bpca.render.result_charts import CLOCKS, MEASURES, Series
 from bpca.ui import charts, controls, downloads, routes, sets, shell, state, text
@@ -23,7 +24,7 @@ _STUDIES = {claims.POOLINGS_STUDY: "U-Net, six ways", **claims.SETS, "photos": "
 _TO_TRY = {
     "feature-maps": (
         "Do BPCA's last blocks look noisy?",
-        {"mode": "swap", "network": "vgg16", "ops": "max,bpca,bpca-published"},
+        {"mode": "swap", "network": vgg.NAME, "ops": "max,bpca,bpca-published"},
     ),
     "explanations": ("Does LIME say little at 32×32?", {"network": "cifar100", "methods": "lime"}),
 }

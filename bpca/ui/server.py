@@ -24,7 +24,7 @@ def _warm_up() -> None:
     from bpca.ui import picker
 
     picker.sample_thumbnails()
-    for entry in networks.members("unet").values():
+    for entry in networks.members(networks.DEFAULT_FAMILY).values():
         with devices.turn():
             networks.load(entry)
     gc.freeze()  # Torch's objects never die; walking them made every collection take 0.3 s.

@@ -37,7 +37,7 @@ def folders() -> dict[str, Path]:
     return downloaded | settings.current.folders | _typed()
 
 
-@cached(count=8)
+@cached
 def _listing(folder: Path, _modified: int) -> Dataset:
     return open_dataset(folder)
 
@@ -46,7 +46,7 @@ def _open(folder: Path) -> Dataset:
     return _listing(folder, folder.stat().st_mtime_ns if folder.is_dir() else 0)
 
 
-@cached(megabytes=100)
+@cached
 def _picture(dataset: Dataset, item: str, credit: str) -> Picture:
     whole = dataset.picture(item)
     image = within(whole, LARGEST_SIDE)
@@ -67,7 +67,7 @@ def picture(reference: str) -> Picture:
     return _picture(_open(known[name]), item, credit)
 
 
-@cached(count=32)
+@cached
 def _thumbnails(dataset: Dataset, items: list[str]) -> tuple[list[dict[str, str]], list[str]]:
     readable, problems = [], []
     for item in items:

@@ -11,8 +11,8 @@ from typing import Any
 import cachetools
 import streamlit as st
 
-from bpca.cache import bounded
 from bpca.errors import BpcaError
+from bpca.sizes import weigh
 
 COOKIE = "bpca_browser"
 HOURS = 4
@@ -24,6 +24,10 @@ _lock = threading.Lock()
 _stores: cachetools.TTLCache[str, cachetools.LRUCache] = cachetools.TTLCache(
     _MEGABYTES_IN_ALL << 20, HOURS * 3600, getsizeof=lambda store: store.currsize
 )
+
+
+def _size(value: object) -> int:
+    return weigh(value) + 2**16  # So that tiny values are bounded too.
 
 
 def new_id() -> str:
@@ -41,10 +45,10 @@ def browser_id() -> str:
 
 
 def keep(name: str, value: object) -> None:
-    """Keep a value for this browser. `bpca.cache.weigh` must see what is large in it."""
+    """Keep a value for this browser. `bpca.sizes.weigh` must see what is large in it."""
     browser = browser_id()
     with _lock:
-        store = _stores.get(browser, bounded(_MEGABYTES_EACH))
+        store = _stores.get(browser, cachetools.LRUCache(_MEGABYTES_EACH << 20, _size))
         if store.getsizeof(value) > store.maxsize:
             raise BpcaError(f"That is too large: a visitor can keep {_MEGABYTES_EACH} MB here.")
         store[name] = value

@@ -91,7 +91,7 @@ def test_a_users_run_is_listed_and_a_damaged_one_is_passed_over(monkeypatch, tmp
         (paths.runs() / name).mkdir(parents=True)
     shutil.copy(find_checkpoint("unet-bpca"), paths.runs() / "mine/model.safetensors")
     (paths.runs() / "broken/model.safetensors").write_bytes(b"not a checkpoint")
-    listed = networks.catalogue(networks.SEGMENTATION)
+    listed = networks.catalogue("segmentation")
     assert "mine" in listed and "broken" not in listed
     compared = networks.across(listed["mine"].family, ["max", "bpca", "lp"])
     found = [(network.entry.name, network.origin) for network in compared]

@@ -8,6 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 from torch import nn
 
+from bpca.analysis.shift import consistency, shifted
 from bpca.analysis import grids, windows
 from bpca.analysis.bpca_steps import pool_channels, row_sources
 from bpca.analysis.picture import Picture
@@ -109,10 +110,10 @@ def test_a_line_that_crosses_into_the_next_window_is_inconsistent(by, expected):
 
 def test_consistency_ignores_units_but_not_a_change_of_level():
     a, b = np.random.default_rng(1).random((2, 4, 4))
-    assert windows.consistency(5 * a + 3, 5 * b + 3, 0) == pytest.approx(
-        windows.consistency(a, b, 0)
+    assert consistency(5 * a + 3, 5 * b + 3, 0) == pytest.approx(
+        consistency(a, b, 0)
     )
-    assert windows.consistency(a, a + 9, 0) < 0.01 and windows.consistency(0 * a, 0 * a, 0) == 1
+    assert consistency(a, a + 9, 0) < 0.01 and consistency(0 * a, 0 * a, 0) == 1
 
 
 def test_the_steps_agree_with_scikit_learn_and_all_components_are_exact():

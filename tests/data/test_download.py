@@ -16,7 +16,6 @@ import truststore
 from typer.testing import CliRunner
 
 from bpca import BpcaError
-from bpca.cli import app
 from bpca.data import download as downloads
 from bpca.data import transfer
 from bpca.data.download import Archive, Download, download, is_downloaded, location
@@ -96,7 +95,7 @@ class Cancelled(Exception):
 
 
 def cancel_past(limit):
-    def report(fraction, text):
+    def report(fraction, partial=None, text=""):
         if fraction > limit:
             raise Cancelled
 
@@ -186,14 +185,14 @@ def test_a_full_disk_is_named_before_and_during_a_download(host, monkeypatch):
         with pytest.raises(BpcaError, match="MB free"):
             download("pets")
     assert not host.starts
-    monkeypatch.setattr(shutil, "copyfileobj", fill)
+    monkeypatch.setattr(tarfile, "copyfileobj", fill)
     with pytest.raises(BpcaError, match="disk is full"):
         download("pets")
     assert not is_downloaded("pets")
 
 
 def test_a_second_download_of_one_set_is_refused(host):
-    def download_again(fraction, text):
+    def download_again(fraction, partial=None, text=""):
         if 0 < fraction < 1:
             download("pets")
 
@@ -239,9 +238,9 @@ def test_https_asks_the_system_which_certificates_to_trust(host, monkeypatch):
     assert asked == ["127.0.0.1"]
 
 
-def test_the_command_fetches_and_lists(host):
-    assert str(location("pets")) in CliRunner().invoke(app, ["download", "pets"]).output
+def test_the_command_fetches_and_lists(host, bpca):
+    assert str(location("pets")) in bpca("download", "pets")[1]
     assert_complete()
-    rows = [line.split() for line in CliRunner().invoke(app, ["download"]).output.splitlines()]
+    rows = [line.split() for line in bpca("download")[1].splitlines()]
     assert ["pets", "Pets", "1", "yes"] in rows and ["cifar100", "CIFAR-100", "169", "no"] in rows
-    assert "Choose from pets" in str(CliRunner().invoke(app, ["download", "pet"]).exception)
+    assert "Choose from pets" in bpca("download", "pet")[2]

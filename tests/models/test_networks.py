@@ -5,7 +5,9 @@ import torch.nn.functional as F
 from safetensors.torch import load_file
 
 from bpca import POOLINGS, BpcaError
-from bpca.models import UNet, UNetLike, vgg
+from bpca.models import ARCHITECTURES, vgg
+from bpca.models.unet import UNet
+from bpca.models.unetlike import UNetLike
 from bpca.models.inference import for_inference
 from bpca.models.masks import most_likely
 
@@ -72,3 +74,19 @@ def test_vgg16_computes_what_torchvisions_does():
     torch.testing.assert_close(
         vgg.load_vgg16().stages(images)[-1].after, expected, atol=1e-4, rtol=1e-4
     )
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_every_architecture_offers_what_its_entry_says(name, request):
+    from bpca.models.architecture import SEGMENTATION, OnFrozenMaps, Staged
+    from bpca.training.recipe import make_recipe
+
+    entry = ARCHITECTURES[name]
+    if entry.needs_vgg16:
+        request.getfixturevalue("random_vgg")
+    model, side = entry.build(pooling="avg", classes=5).eval(), 2 * entry.size_step
+    assert isinstance(model, Staged) and isinstance(model, OnFrozenMaps) == entry.needs_vgg16
+    images = torch.rand(1, 3, side, side)
+    assert model(images).shape == ((1, 5, side, side) if entry.task == SEGMENTATION else (1, 5))
+    assert len(model.stages(images)) == len(model.blocks) == len(model.pools)
+    assert all(make_recipe(name, preset).model == name for preset in {"standard", *entry.presets})

@@ -8,6 +8,7 @@ import torch
 from PIL import Image
 
 from bpca.models import vgg
+from bpca.progress import silent
 from bpca.training import train as training
 from bpca.training.recipe import make_recipe
 
@@ -67,29 +68,11 @@ def class_folders(tmp_path):
     return tmp_path / "colours"
 
 
-@pytest.fixture(scope="session")
-def random_blocks():
-    with torch.random.fork_rng():
-        torch.manual_seed(0)
-        blocks = vgg.blocks().requires_grad_(False)
-    for weight in blocks.parameters():
-        weight.mul_(6**0.5 if weight.ndim == 4 else 0)  # He's scale keeps the maps alive.
-    return blocks
-
-
-@pytest.fixture
-def random_vgg(random_blocks, monkeypatch, tmp_path_factory):
-    """VGG-16's blocks with random weights, in place of the download."""
-    monkeypatch.setattr(vgg, "weights_path", lambda: tmp_path_factory.getbasetemp() / "random")
-    monkeypatch.setattr(vgg, "load_vgg16", lambda: SimpleNamespace(blocks=random_blocks))
-    return random_blocks
-
-
 @pytest.fixture
 def run():
     """Trains a very small run through the library, and returns its card."""
 
-    def go(data, out, pooling="max", model="unet", report=lambda progress: None, **changes):
+    def go(data, out, pooling="max", model="unet", report=silent, **changes):
         small = {"size": 32, "epochs": 2, "batch_size": 4} | (
             {} if model == "vgg16" else {"width": 4}
         )

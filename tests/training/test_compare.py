@@ -107,15 +107,14 @@ def test_one_operator_is_no_comparison(bpca):
 
 def test_pictures_are_scored_without_training(tmp_path):
     generator = np.random.default_rng(0)
-    pictures = generator.integers(0, 256, (3, 33, 33), np.uint8)
+    pictures = generator.integers(0, 256, (3, 32, 32), np.uint8)
     for number, grey in enumerate(pictures):
         Image.fromarray(grey).save(tmp_path / f"{number}.png")
 
     def consistency(grey, reduce):
-        views = (grey[:-1, :-1], grey[1:, 1:])
-        return np.corrcoef([reduce(v.reshape(16, 2, 16, 2), axis=(1, 3)).ravel() for v in views])[
-            0, 1
-        ]
+        views = (grey / 255, np.roll(grey, 1, axis=1) / 255)
+        a, b = (reduce(view.reshape(16, 2, 16, 2), axis=(1, 3)).ravel() for view in views)
+        return 1 - np.mean((a - b) ** 2) / np.mean((a[:, None] - b) ** 2)  # Lin's own definition.
 
     for run, reduce in zip(
         score_folder(tmp_path, ["max", "avg"], 32).runs, (np.max, np.mean), strict=True

@@ -10,7 +10,6 @@ from typer.testing import CliRunner
 from bpca import load_checkpoint, paths
 from bpca.analysis import networks, segmentation
 from bpca.analysis.picture import Picture
-from bpca.cli import app
 from bpca.metrics import Scores
 from bpca.training.evaluate import evaluate
 from bpca.ui import sets
@@ -19,7 +18,7 @@ CPU = torch.device("cpu")
 
 
 @pytest.mark.parametrize("white", [1, 255])
-def test_every_route_gives_the_same_scores(own_masks, run, tmp_path, monkeypatch, white):
+def test_every_route_gives_the_same_scores(bpca, own_masks, run, tmp_path, monkeypatch, white):
     folder, other = tmp_path / "own", tmp_path / "other"
     for root, value in ((folder, white), (other, 256 - white)):
         own_masks((value, 0, value), count=8, folder=root / "train")
@@ -53,9 +52,7 @@ def test_every_route_gives_the_same_scores(own_masks, run, tmp_path, monkeypatch
     assert card.scores["test"]["accuracy"] == pytest.approx(scored.scores.accuracy)
 
     command = ["segment", folder / "test/images", "--checkpoint", "mine", "--out", tmp_path / "out"]
-    threads = torch.get_num_threads()
-    assert CliRunner().invoke(app, list(map(str, command))).exit_code == 0
-    torch.set_num_threads(threads)
+    assert bpca(*command)[0] == 0
     written = np.asarray(Image.open(tmp_path / "out/p0_mask.png")).ravel()
     true = np.asarray(Image.open(folder / "test/masks/p0.png")).ravel()
     assert set(written) <= {0, white}

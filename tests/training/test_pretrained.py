@@ -3,8 +3,9 @@ import torch
 
 from bpca import BpcaError, load_checkpoint
 from bpca.checkpoints import read_tensors
-from bpca.devices import has_fast_int8
-from bpca.models import VGGClassifier, VGGUNet, vgg
+from bpca.models import vgg
+from bpca.models.classifier import VGGClassifier
+from bpca.models.vggunet import VGGUNet
 from bpca.models.inference import for_inference
 from bpca.training import features
 from bpca.training.evaluate import evaluate
@@ -35,22 +36,11 @@ def test_calibration_gives_each_pooled_channel_the_mean_of_max_pooling(random_vg
         torch.testing.assert_close(*means, atol=1e-4, rtol=1e-3)
 
 
-@pytest.mark.skipif(not has_fast_int8(CPU), reason="This CPU has no VNNI.")
-def test_int8_maps_stay_near_the_floats_and_leave_the_encoder_alone(random_vgg):
-    images, model = pictures(12, 32), VGGUNet("avg").eval()
-    with torch.no_grad():
-        exact = model.stages(images[8:])
-        rough = model.stages_in_int8(images[:8])(images[8:])
-        assert torch.equal(model.stages(images[8:])[4].after, exact[4].after)
-    for near, true in zip(rough, exact, strict=True):
-        assert 0 < (near.after - true.after).norm() < 0.1 * true.after.norm()
-
-
 @pytest.mark.parametrize("unfrozen", range(4))
 def test_a_phase_computes_from_kept_maps_what_the_whole_classifier_does(random_vgg, unfrozen):
     model, images = VGGClassifier("max", 5, unfrozen).eval(), pictures(1, 32)
     torch.nn.init.normal_(model.head.weight)
-    kept = model.pooled(model.stages(images))
+    kept = model.kept(model.stages(images))
     finished = model.finish([kept[level] for level in model.levels(unfrozen)])
     torch.testing.assert_close(finished, model(images))
 

@@ -31,9 +31,9 @@ def weights(folder):
     return read_tensors(folder / "model.safetensors")
 
 
-def stop_after(epoch):
-    def report(progress):
-        if progress.done > epoch:
+def stop_after(share):
+    def report(fraction, partial=None, text=""):
+        if fraction > share:
             raise KeyboardInterrupt
 
     return report
@@ -86,10 +86,10 @@ def test_validation_scores_are_those_of_evaluate(run, pets, tmp_path):
 def test_an_interrupted_run_resumes_to_the_same_weights(run, pets, tmp_path):
     run(pets, tmp_path / "whole", epochs=3)
     with pytest.raises(KeyboardInterrupt):
-        run(pets, tmp_path / "broken", epochs=3, report=stop_after(1.5))
+        run(pets, tmp_path / "broken", epochs=3, report=stop_after(0.5))
     seen = []
-    run(pets, tmp_path / "broken", epochs=3, report=seen.append)
-    assert [progress.row["epoch"] for progress in seen if progress.row] == [2, 3]
+    run(pets, tmp_path / "broken", epochs=3, report=lambda _, row=None, text="": seen.append(row))
+    assert [row["epoch"] for row in seen if row] == [2, 3]
     torch.testing.assert_close(
         weights(tmp_path / "broken"), weights(tmp_path / "whole"), rtol=0, atol=0
     )

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from bpca.analysis.shift import consistency, shifted
 from bpca.analysis import grids, maps, networks, windows
 from bpca.analysis.bpca_steps import Fit
 from bpca.analysis.shrink import shrink
@@ -44,7 +45,7 @@ def outputs(step, name):
     edits = grids.read_edits(step.settings.get(f"edit-{source}", ""))
     values = grids.generated(source, side).edited(edits).values
     window = windows.Window(side, 2, 2)
-    return [windows.pool(name, x, window).output for x in (values, windows.shifted(values, 1))]
+    return [windows.pool(name, x, window).output for x in (values, shifted(values, 1))]
 
 
 def test_the_answers_on_shifts():
@@ -54,7 +55,7 @@ def test_the_answers_on_shifts():
             assert step.answer == ("No" if np.array_equal(*outputs(step, name)) else "Yes")
     names = dict(zip(noise.choices, noise.settings["ops"].split(","), strict=True))
     assert noise.answer == max(
-        names, key=lambda c: windows.consistency(*outputs(noise, names[c]), 0)
+        names, key=lambda c: consistency(*outputs(noise, names[c]), 0)
     )
 
 

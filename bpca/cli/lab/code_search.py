@@ -12,7 +12,7 @@ from bpca.cli import options
 from bpca.cli.console import out
 from bpca.cli.lab.findings import Folder, Seed, deliver, files, reserve
 from bpca.cli.outputs import OutputFolder
-from bpca.cli.progress import reporting
+from bpca.cli.console import reporting
 from bpca.errors import BpcaError
 from bpca.labs.code_search.settings import Settings, parse_kernels
 from bpca.memory import reuse_freed_memory

@@ -11,7 +11,7 @@ from bpca.cli import options
 from bpca.cli.console import err, out, print_table
 from bpca.cli.lab.findings import Folder, Seed, deliver, files, reserve
 from bpca.cli.outputs import OutputFolder
-from bpca.cli.progress import reporting
+from bpca.cli.console import reporting
 from bpca.errors import BpcaError
 from bpca.files import readable
 

@@ -8,7 +8,7 @@ import typer
 
 from bpca.cli import options
 from bpca.cli.lab.findings import Folder, Seed, deliver, files, reserve
-from bpca.cli.progress import reporting
+from bpca.cli.console import reporting
 
 
 class Experiment(StrEnum):

@@ -37,7 +37,7 @@ class BM25:
         return (questions.counts(len(self._rarity)) @ found.T).toarray()
 
 
-@cached(count=8)
+@cached
 def baseline(corpus: Corpus) -> Scores:
     """BM25's scores on the test split.
 

@@ -33,7 +33,7 @@ class Data:
     test: Split
 
 
-@cached(count=3)
+@cached
 def prepare(corpus: Corpus) -> Data:
     """Tokenise and number a corpus."""
     train, dev, test = map(_tokenised, (corpus.train, corpus.dev, corpus.test))

@@ -47,7 +47,7 @@ class Scores:
     """`mrr` without the questions that are also in the training split."""
 
 
-@cached(megabytes=50)
+@cached
 def draw_distractors(questions: int, pool: int) -> np.ndarray:
     """(questions, 20, 49) places among `pool` snippets. Every model meets the same ones."""
     random = np.random.default_rng(0)

@@ -9,7 +9,7 @@ from bpca.labs.code_search.bm25 import rarity
 from bpca.labs.code_search.data import Data
 
 
-@cached(megabytes=200)
+@cached
 def starting_vectors(data: Data, dimensions: int, seed: int) -> torch.Tensor:
     """(words, dimensions) unit vectors, alike for words that occur in the same training pairs.
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import torch
 from llvmlite import binding, ir
 
-from bpca.pooling.passes.sweep import Formula, Layout, Operands, Result
+from bpca.pooling.passes.calling import Formula, Layout, Operands, Result
 from bpca.pooling.passes.vectors import DOUBLE, INT64, STORED_AS, Vector, load, store
 
 _WIDTH = 8  # lanes an instruction; LLVM splits the vectors on processors with narrower ones

@@ -5,55 +5,21 @@ is contiguous, so that one instruction serves eight blocks. A thread takes whole
 """
 
 import ctypes
-from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from bpca.pooling.blocks import is_channels_last
+from bpca.pooling.passes.calling import Formula, Layout, Result
 from bpca.pooling.passes.threads import torch_parallel_for
-
-Formula = Callable[[Sequence[Any], Any, Sequence[Any]], Sequence[Any]]
-Result = Literal["sums", "scores", "blocks"]
 
 _BLOCKS_PER_THREAD = 16_384
 
 
 def _cast(tensor: Tensor, dtype: torch.dtype) -> Tensor:
     return tensor if tensor.dtype == dtype else tensor.to(dtype)
-
-
-class Layout(NamedTuple):
-    """The loops' lengths, and the strides in elements of the maps and of the pooled maps."""
-
-    outers: int
-    inners: int
-    lanes: int
-    maps_image: int
-    maps_outer: int
-    maps_inner: int
-    maps_row: int
-    maps_column: int
-    pooled_image: int
-    pooled_outer: int
-    pooled_inner: int
-    wrap: int
-    maps_wrap: int
-    """What the maps' offset gains each time `wrap` outer slices have passed."""
-
-
-class Operands(NamedTuple):
-    """The addresses of one call's arrays, and the strides of `known` and of the sums."""
-
-    maps: int
-    grad: int
-    result: int
-    known: int
-    known_image: int
-    known_item: int
-    known_outer: int
-    sums_item: int
 
 
 class Sweep:
@@ -115,7 +81,7 @@ class Sweep:
         return _cast(self._run(kernel.address, known, grad, blocks), self.dtype)
 
     def _kernel(self, formula: Formula, result: Result, known: Tensor) -> Any:
-        from bpca.pooling.passes.codegen import kernel
+        from bpca.pooling.passes.codegen import kernel  # Only the tuned path needs llvmlite.
 
         return kernel(formula, result, self.maps.dtype, self.step, known.shape[1])
 

@@ -12,7 +12,7 @@ from bpca.render.findings import Findings, add_runs, mosaic, run_rows, spread
 _SHOWN = 6
 
 
-@cached(count=16)
+@cached
 def findings(found: Autoencoders) -> Findings:
     """Every method on the splits done so far."""
     curves = frame({"title": "Gradient steps"}, {"title": "Root mean square error"}, 300)

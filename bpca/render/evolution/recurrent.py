@@ -52,7 +52,7 @@ def _answers(weights: np.ndarray, language: str, bits: str) -> go.Figure:
     )
 
 
-@cached(count=32)
+@cached
 def findings(found: Recurrent, bits: str = BITS) -> Findings:
     """Both schedules' runs. The network shown is GNARL's best on the training strings."""
     last, steps = found.snapshots[-1], [snapshot.generation for snapshot in found.snapshots]

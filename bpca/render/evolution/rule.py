@@ -18,7 +18,7 @@ def _stretched(pictures: np.ndarray) -> np.ndarray:
     return (shown - shown.min()) / (np.ptp(shown) or 1)
 
 
-@cached(count=16)
+@cached
 def findings(found: Rules) -> Findings:
     """Accuracy on test digits, the rules' weights, and what pooling leaves of some digits."""
     rivals = {name: POOLINGS[name] for name in found.accuracies if name != EVOLVED}

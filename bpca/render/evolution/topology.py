@@ -74,7 +74,7 @@ def _network(found: Topologies, number: int) -> go.Figure:
     return chart.update_layout(showlegend=False)
 
 
-@cached(count=16)
+@cached
 def _frames(found: Topologies) -> list[go.Frame]:
     return [
         go.Frame(data=wiring(step.units), layout={"xaxis": {"title": {"text": _caption(found, n)}}})
@@ -108,7 +108,7 @@ def _progress(found: Topologies, measure: str, y: dict[str, str], number: int) -
     return chart.add_vline(number, line={"color": GREY, "width": 1, "dash": "dot"})
 
 
-@cached(count=32)
+@cached
 def findings(found: Topologies, generation: int = GENERATIONS) -> Findings:
     """The first split's fittest network at a generation, or at the latest, and every split's."""
     number = min(generation, len(found.generations) - 1)

@@ -44,7 +44,7 @@ def _column(ours: Mark, theirs: Quoted) -> dict[str, str]:
     }
 
 
-@cached(count=16)
+@cached
 def race_findings(race: Race) -> Findings:
     """Each trainer so far, above the published figures."""
     last = {name: marks[-1] for name, marks in race.marks.items()}
@@ -68,7 +68,7 @@ def race_findings(race: Race) -> Findings:
     )
 
 
-@cached(count=16)
+@cached
 def machine_findings(found: elm.Machines) -> Findings:
     """Accuracy against the number of hidden units."""
     chart = frame({"title": "Hidden units", "type": "log", "tickvals": elm.SIZES}, PERCENT, 340)

@@ -48,7 +48,7 @@ def each_forest(found: Comparison) -> list[dict[str, Any]]:
     return run_rows("seed", found.setup.seed, **found.final)
 
 
-@cached(count=32)
+@cached
 def findings(found: Comparison) -> Findings:
     """Every selector's accuracy, at the end and round by round."""
     scores = {NAMES[name]: values for name, values in found.final.items()}

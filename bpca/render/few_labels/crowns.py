@@ -19,7 +19,7 @@ from bpca.render.findings import Findings, mosaic
 _SHOWN = 4
 
 
-@cached(count=32)
+@cached
 def findings(found: Comparison) -> Findings:
     """The first forest's patches and feature spaces, and every forest's accuracy."""
     setup, names = replace(found.setup, pooling=None), [n for n in found.final if n != BEST]

@@ -94,7 +94,7 @@ def _confusion(run: Run, number: int) -> go.Figure:
     return chart.add_heatmap(x=SPECIES, y=SPECIES, z=shares, **shade, **cells)
 
 
-@cached(count=64)
+@cached
 def findings(run: Run, number: int = ROUNDS) -> Findings:
     """The charts of one round, and the numbers of all."""
     charts = {
