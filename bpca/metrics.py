@@ -28,7 +28,7 @@ def tally(confusion: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Scores:
+class MaskScores:
     """A class that is in neither the truth nor the prediction has no IoU, and is left out."""
 
     accuracy: float
@@ -37,11 +37,11 @@ class Scores:
     iou: tuple[float | None, ...]
 
     @classmethod
-    def of(cls, confusion: np.ndarray) -> "Scores":
+    def of(cls, confusion: np.ndarray) -> "MaskScores":
         return cls.of_tally(tally(confusion))
 
     @classmethod
-    def of_tally(cls, counts: np.ndarray) -> "Scores":
+    def of_tally(cls, counts: np.ndarray) -> "MaskScores":
         hits, true, predicted = counts
         sizes = true + predicted
         seen = sizes > 0

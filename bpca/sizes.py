@@ -29,7 +29,8 @@ def _visit(value: Any, sizes: dict[int, int]) -> None:
     if id(value) in sizes or isinstance(value, type):
         return
     if hasattr(value, "untyped_storage"):  # A tensor; naming its class would import torch.
-        sizes[id(storage := value.untyped_storage())] = storage.nbytes()
+        storage = value.untyped_storage()
+        sizes[id(storage)] = storage.nbytes()
         return
     parts = _parts(value)
     sizes[id(value)] = _own_bytes(value)

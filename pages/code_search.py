@@ -4,11 +4,11 @@ from functools import partial
 
 import streamlit as st
 
-from bpca.labs.code_search import study, sweeps
+from bpca.labs.code_search import study, sweeps, widgets
+from bpca.labs.code_search.figures import scores
+from bpca.labs.code_search.figures.sweeps import findings as sweep_findings
 from bpca.labs.code_search.settings import ENCODERS, POOLS, Settings
-from bpca.render.code_search import scores
-from bpca.render.code_search.sweeps import findings as sweep_findings
-from bpca.ui import code_search, controls, findings, jobs, shell
+from bpca.ui import controls, findings, jobs, shell
 
 VIEWS = {"search": "Search", "poolings": "Poolings", "staqc": "StaQC"}
 SENTENCES = {
@@ -39,9 +39,9 @@ with bar:
         pooling = controls.choice("pooling", "Pooling", POOLS, pooling, style="menu", width=175)
 asking, result = st.container(), st.container()
 with st.expander("Edit the model"), controls.toolbar("model"):
-    settings = code_search.choose_settings(encoder, pooling)
+    settings = widgets.choose_settings(encoder, pooling)
 with st.expander("Use your own pairs"), controls.toolbar("pairs"):
-    corpus = code_search.choose_corpus()
+    corpus = widgets.choose_corpus()
 
 if view == "poolings":
     with result:
@@ -49,13 +49,13 @@ if view == "poolings":
         findings.follow(("code poolings", corpus, settings), work, scores.findings, "Training")
 else:
     with asking, controls.toolbar("question"):
-        question, count = code_search.ask(corpus)
+        question, count = widgets.ask(corpus)
     with result:
         work = partial(study.searchable, corpus, settings)
         trained = jobs.run(("code search", corpus, settings), work, "Training").value
         with st.container():
             if trained and trained.index:
-                code_search.answer(trained.index, question, count, scores.COLOURS[pooling])
+                widgets.answer(trained.index, question, count, scores.COLOURS[pooling])
         if trained:
             findings.show(scores.findings(trained))
 

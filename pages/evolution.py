@@ -6,13 +6,13 @@ from typing import Any
 
 import streamlit as st
 
-from bpca.labs.evolution import autoencoder, elm, epnet, gnarl, rule, trainers
-from bpca.render.evolution import autoencoder as autoencoder_view
-from bpca.render.evolution import recurrent, topology
-from bpca.render.evolution import rule as rule_view
-from bpca.render.evolution.trainers import machine_findings, race_findings
-from bpca.render.findings import Findings
-from bpca.ui import controls, evolution_data, findings, shell
+from bpca.draw.findings import Findings
+from bpca.labs.evolution import autoencoder, elm, epnet, gnarl, rule, trainers, widgets
+from bpca.labs.evolution.figures import autoencoder as autoencoder_view
+from bpca.labs.evolution.figures import recurrent, topology
+from bpca.labs.evolution.figures import rule as rule_view
+from bpca.labs.evolution.figures.trainers import machine_findings, race_findings
+from bpca.ui import controls, findings, shell
 
 VIEWS = {
     "trainers": "Trainers",
@@ -68,10 +68,10 @@ with controls.toolbar():
         poolings = controls.poolings()
     seed = controls.seed()
     if view in ON_TABLES:
-        parsed = evolution_data.choose()
+        parsed = widgets.choose()
 
 if view in ON_TABLES:
-    data = evolution_data.dataset(parsed)
+    data = widgets.dataset(parsed)
 if view == "trainers":
     follow(trainers.race, race_findings, data, budget, hidden)
 elif view == "elm":

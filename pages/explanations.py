@@ -6,8 +6,9 @@ from bpca.analysis import networks
 from bpca.analysis.zones import predict_across
 from bpca.explain import METHODS, PRESETS
 from bpca.pooling import POOLINGS
-from bpca.render.explanations import OPACITY, SIGNS
-from bpca.ui import controls, explanations, models, picker, shell, zones
+from bpca.ui import controls, models, picker, shell
+from bpca.views.explanations.figures import OPACITY, SIGNS
+from bpca.views.explanations.widgets import views, zones
 
 VIEWS = {"maps": "Compare", "rank": "Rank the methods", "check": "Random weights"}
 SENTENCES = {
@@ -53,7 +54,7 @@ if chosen.on_click:
     sentence.markdown(f"{SENTENCES[view]} Click a picture to choose what is explained.")
 with more:
     preset = controls.choice("preset", "Passes", PRESETS, style="menu", width=115)
-    asked = explanations.Asked(
+    asked = views.Asked(
         picture, subjects, chosen, preset, controls.seed(), controls.opacity(OPACITY)
     )
     if view == "maps":
@@ -64,11 +65,11 @@ with more:
             seeds = controls.choice("seeds", "LIME seeds", range(1, 6), few, style="menu", width=90)
 
 if view == "maps":
-    explanations.compare(asked, methods, sign, seeds)
+    views.compare(asked, methods, sign, seeds)
 elif view == "rank":
-    explanations.rank(asked)
+    views.rank(asked)
 else:
-    explanations.check(asked)
+    views.check(asked)
 picker.credit(picture)
 
 with st.expander("How to read this"):

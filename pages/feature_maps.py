@@ -3,8 +3,8 @@
 import streamlit as st
 
 from bpca.analysis import maps, networks
-from bpca.render.maps import SCALES, VIEWS, View, maps_sheet, top_five
 from bpca.ui import controls, downloads, models, picker, sheet, shell, text
+from bpca.views.feature_maps.figures import SCALES, VIEWS, View, maps_sheet, top_five
 
 QUESTIONS = {
     "same": "Every operator gets **the same maps**, so any difference is the operator's own.",

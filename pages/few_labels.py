@@ -2,13 +2,14 @@
 
 import streamlit as st
 
+from bpca.labs.few_labels import widgets
+from bpca.labs.few_labels.figures.comparisons import policy_findings
 from bpca.labs.few_labels.forest import FEWEST_LABELS, MOST_LABELS
 from bpca.labs.few_labels.reinforce import bundled_policy
 from bpca.labs.few_labels.rounds import ROUNDS
 from bpca.labs.few_labels.study import SEEDS, SELECTORS, Setup
 from bpca.pooling import POOLINGS
-from bpca.render.few_labels.comparisons import policy_findings
-from bpca.ui import controls, few_labels, findings, shell
+from bpca.ui import controls, findings, shell
 
 VIEWS = {"forest": "One forest", "seeds": f"{SEEDS} seeds", "crowns": "Crowns", "policy": "Policy"}
 SENTENCES = {
@@ -49,7 +50,7 @@ with bar:
 
 result = st.container()
 with st.expander("Edit the forest"):
-    mixture = few_labels.edit_mixture(seed)
+    mixture = widgets.edit_mixture(seed)
 with st.expander("Edit the method"), controls.toolbar("method"):
     threshold = controls.number("threshold", "Threshold", 0.3, 0.99, usual.threshold, step=0.01)
     features = "traits"
@@ -62,11 +63,11 @@ pooling = None if features == "traits" else features
 setup = Setup(None if varied else mixture, labels, pooling, threshold, keep, seed)
 with result:
     if view == "forest":
-        few_labels.one_forest(setup, selector, number)
+        widgets.one_forest(setup, selector, number)
     elif view == "seeds":
-        few_labels.selectors(setup)
+        widgets.selectors(setup)
     else:
-        few_labels.operators(setup, selector, poolings)
+        widgets.operators(setup, selector, poolings)
 
 with st.expander("How to read this"):
     st.markdown("""

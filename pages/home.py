@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from bpca.render.shrink import shrink_sheet
 from bpca.ui import controls, downloads, picker, routes, sheet, shell
+from bpca.views.home.figures import shrink_sheet
 
 WAYS_ON = {
     "lessons": "Follow a lesson",

@@ -3,10 +3,10 @@
 import streamlit as st
 
 from bpca.analysis.windows import PICTURE_SIDE, Window
-from bpca.render import window_boards
-from bpca.render.bpca_steps import rebuilt_sheet, steps_board
-from bpca.render.channels import channels_board, channels_sheet
-from bpca.ui import controls, downloads, grid_editor, inspector, picker, sheet, shell, text
+from bpca.ui import controls, downloads, inspector, picker, sheet, shell, text
+from bpca.views.how_pooling_works import widgets, window_boards
+from bpca.views.how_pooling_works.bpca_steps import rebuilt_sheet, steps_board
+from bpca.views.how_pooling_works.channels import channels_board, channels_sheet
 
 VIEWS = {
     "window": "Arithmetic",
@@ -39,13 +39,13 @@ if view == "published":
 else:
     bar = controls.toolbar("grid")
     with bar:
-        source = grid_editor.choose_source()
+        source = widgets.choose_source()
         if view == "shift":
             by = controls.choice("shift", "Shift", (1, 2, 3, 4))
         controls.fold()
     picture = picker.pick() if source == "picture" else None
     with bar:
-        editor = grid_editor.choose_grid(source, picture)
+        editor = widgets.choose_grid(source, picture)
         kernel = controls.choice("kernel", "Kernel", (2, 3, 4))
         if view == "bpca":
             keep = controls.number("keep", "Components to keep", 1, kernel**2, 1)

@@ -1,12 +1,13 @@
 """Results: our figures beside the thesis's, and the user's own runs."""
 
-from bpca.ui import controls, results, shell
+from bpca.ui import controls, shell
+from bpca.views.results import widgets
 
 VIEWS = {
-    "verdicts": ("Verdicts", results.verdicts),
-    "runs": ("Trainings", results.trainings),
-    "phases": ("Phases", results.phases),
-    "comparisons": ("Comparisons", results.comparisons),
+    "verdicts": ("Verdicts", widgets.verdicts),
+    "runs": ("Trainings", widgets.trainings),
+    "phases": ("Phases", widgets.phases),
+    "comparisons": ("Comparisons", widgets.comparisons),
 }
 
 shell.heading(
@@ -20,4 +21,4 @@ view = controls.choice(
     label_visibility="collapsed",
 )
 VIEWS[view][1]()
-results.caveats()
+widgets.caveats()

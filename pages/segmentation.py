@@ -4,9 +4,9 @@ import streamlit as st
 
 from bpca.analysis import segmentation
 from bpca.models import SEGMENTATION
-from bpca.render.segmentation import score_table, segmentation_sheet
 from bpca.ui import controls, downloads, models, picker, sheet, shell, text, visitor
 from bpca.ui.uploads import upload
+from bpca.views.segmentation.figures import score_table, segmentation_sheet
 
 shell.heading(
     "Networks that differ only in their pooling label each pixel. "

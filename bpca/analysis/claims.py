@@ -6,7 +6,7 @@ from statistics import mean
 from typing import NamedTuple
 
 from bpca.analysis import thesis
-from bpca.analysis.comparison import Comparison
+from bpca.analysis.comparison import PoolingComparison
 from bpca.analysis.paired import UNCLEAR, Difference
 from bpca.analysis.results import Training, between
 from bpca.models import ARCHITECTURES, SEGMENTATION
@@ -43,7 +43,9 @@ class Claim:
     findings: dict[str, Finding]
 
 
-def headlines(runs: Mapping[str, Training], studies: Mapping[str, Comparison]) -> list[Headline]:
+def headlines(
+    runs: Mapping[str, Training], studies: Mapping[str, PoolingComparison]
+) -> list[Headline]:
     """Each bundled experiment's accuracy with max and with BPCA."""
     found = []
     for pooling in ("max", "bpca"):
@@ -85,7 +87,7 @@ def _accuracy_claim(where: str, found: list[Difference], quoted: list[thesis.Quo
     return Claim(text, _findings(found, "accuracy", with_bpca - with_max))
 
 
-def _time_claim(study: Comparison) -> Claim:
+def _time_claim(study: PoolingComparison) -> Claim:
     seconds = {
         pooling: mean(sum(row[study.clock] for row in run.history) for run in runs)
         for pooling, runs in study.by_pooling.items()
@@ -99,7 +101,7 @@ def _time_claim(study: Comparison) -> Claim:
     return Claim(f"The U-Net takes {claimed:.1f} times as long to train with BPCA.", findings)
 
 
-def claims(runs: Mapping[str, Training], studies: Mapping[str, Comparison]) -> list[Claim]:
+def claims(runs: Mapping[str, Training], studies: Mapping[str, PoolingComparison]) -> list[Claim]:
     """Every claim that the bundled results can test."""
 
     def quoted(model: str) -> list[thesis.Quoted]:

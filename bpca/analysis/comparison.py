@@ -26,7 +26,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PoolingComparison:
     """Runs under one recipe, and each operator's differences from the first."""
 
     command: str
@@ -63,7 +63,7 @@ def total_scores(counts: np.ndarray, measure: Measure) -> dict[str, float]:
 
 def compare_results(
     results: Mapping[str, Sequence[Result]], command: str, device: str
-) -> Comparison:
+) -> PoolingComparison:
     """Compare each operator's results, one a seed, on the same test pictures."""
     first = next(iter(results.values()))[0]
     if any(r.evaluation.names != first.evaluation.names for rs in results.values() for r in rs):
@@ -85,10 +85,10 @@ def compare_results(
     pictures = len(first.evaluation.names)
     found = differences(counts, measure)
     data, classes = first.card["data"], first.card["classes"]
-    return Comparison(command, device, data, recipe, pictures, runs, found, classes)
+    return PoolingComparison(command, device, data, recipe, pictures, runs, found, classes)
 
 
-def read_comparison(path: Path) -> Comparison:
+def read_comparison(path: Path) -> PoolingComparison:
     """Open the JSON file that `bpca compare` wrote."""
     try:
         fields = json.loads(path.read_bytes())
@@ -96,6 +96,6 @@ def read_comparison(path: Path) -> Comparison:
             raise ValueError("another format")
         runs = [Run(**run) for run in fields["runs"]]
         found = [Difference(**difference) for difference in fields["differences"]]
-        return Comparison(**fields | {"runs": runs, "differences": found})
+        return PoolingComparison(**fields | {"runs": runs, "differences": found})
     except (KeyError, TypeError, ValueError) as error:
         raise BpcaError(f"{path} is damaged: repeat its `bpca compare` command.") from error

@@ -25,7 +25,7 @@ _CROPPED_SIDE = 48  # so that a crop is a part of the picture that one can recog
 
 
 @dataclass(frozen=True, eq=False)
-class Input:
+class NumberGrid:
     """(side, side) whole numbers. For a crop, also the picture and the crop's place in it."""
 
     values: np.ndarray
@@ -38,22 +38,24 @@ class Input:
     def key(self) -> tuple[object, ...]:
         return self.values.tobytes(), self.crop, self.origin
 
-    def edited(self, edits: Edits) -> "Input":
+    def edited(self, edits: Edits) -> "NumberGrid":
         """A copy with new values. Edits that lie outside the grid wait for a larger one."""
         values = self.values.copy()
         for place, value in edits.items():
             if max(place) < len(values):
                 values[place] = value
-        return Input(values, self.image, self.crop, self.origin)
+        return NumberGrid(values, self.image, self.crop, self.origin)
 
 
-def generated(source: str, side: int, seed: int = 0) -> Input:
+def generated(source: str, side: int, seed: int = 0) -> NumberGrid:
     """A test pattern, or zeros."""
     blank = source == "blank"
-    return Input(np.zeros((side, side), np.int64) if blank else pattern_grid(source, side, seed))
+    return NumberGrid(
+        np.zeros((side, side), np.int64) if blank else pattern_grid(source, side, seed)
+    )
 
 
-def cropped(picture: Picture, side: int, across: float, down: float) -> Input:
+def cropped(picture: Picture, side: int, across: float, down: float) -> NumberGrid:
     """Grey levels from a much reduced picture. `across` and `down` run from 0 to 1."""
     size = picture.image.size
     width, height = (max(LARGEST, round(_CROPPED_SIDE * n / max(size))) for n in size)
@@ -61,7 +63,7 @@ def cropped(picture: Picture, side: int, across: float, down: float) -> Input:
     grey = np.asarray(shown.convert("L").resize((width, height), Image.Resampling.BOX), np.int64)
     top, left = round(down * (height - side)), round(across * (width - side))
     crop = (top / height, left / width, side / height, side / width)
-    return Input(grey[top : top + side, left : left + side], shown, crop, picture.key)
+    return NumberGrid(grey[top : top + side, left : left + side], shown, crop, picture.key)
 
 
 def write_edits(edits: Edits) -> str:

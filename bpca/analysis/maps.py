@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from bpca.analysis import networks
 from bpca.analysis.networks import Entry, Network
 from bpca.analysis.picture import Picture
-from bpca.analysis.structure import Kept, kept
+from bpca.analysis.structure import Retention, retention
 from bpca.cache import cached
 from bpca.models import CLASSIFICATION, Stage
 from bpca.models.inference import finite
@@ -27,7 +27,7 @@ class Block:
 
     before: np.ndarray
     after: np.ndarray
-    kept: Kept
+    kept: Retention
     field: tuple[float, float]
     """An output's receptive field, in picture sides: its width, and its centre's offset."""
 
@@ -66,12 +66,14 @@ def _array(maps: Tensor) -> np.ndarray:
 
 def _block(before: np.ndarray, after: Tensor, field: tuple[float, float]) -> Block:
     pooled = _array(after)
-    return Block(before, pooled, kept(torch.from_numpy(before), torch.from_numpy(pooled)), field)
+    return Block(
+        before, pooled, retention(torch.from_numpy(before), torch.from_numpy(pooled)), field
+    )
 
 
 @cached
 @torch.inference_mode()
-def through(network: Network, picture: Picture) -> Column:
+def own_maps(network: Network, picture: Picture) -> Column:
     """The maps of a network as it stands."""
     images, entry = picture.tensor(network.entry.size)[None], network.entry
     stages, top = network.stages(images), []
@@ -87,9 +89,9 @@ def through(network: Network, picture: Picture) -> Column:
 
 @cached
 @torch.inference_mode()
-def beside(network: Network, picture: Picture, pooling: str) -> Column:
+def repooled_maps(network: Network, picture: Picture, pooling: str) -> Column:
     """An operator applied to the maps that reach each of a network's own pooling layers."""
-    own, pool = through(network, picture), create_pool(pooling).eval()
+    own, pool = own_maps(network, picture), create_pool(pooling).eval()
     blocks = [_block(b.before, pool(torch.tensor(b.before)[None]), b.field) for b in own.blocks]
     return Column(f"{own.key}/{pooling}", pooling, POOLINGS[pooling].label, pooling, blocks, [])
 
@@ -106,12 +108,12 @@ class Choice:
     def column(self, picture: Picture, device: str = "auto") -> Column:
         network = networks.load(self.entry, device)
         if self.mode == "same":
-            return beside(network, picture, self.pooling)
-        return through(networks.swapped(network, self.pooling, self.calibrated), picture)
+            return repooled_maps(network, picture, self.pooling)
+        return own_maps(networks.swapped(network, self.pooling, self.calibrated), picture)
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class MapComparison:
     """Columns of maps for one picture."""
 
     mode: str
@@ -151,7 +153,7 @@ def compare(
     choices: Sequence[Choice],
     report: Report = silent,
     device: str = "auto",
-) -> Comparison:
+) -> MapComparison:
     """Compute each column. Separately trained networks are named in full if their kinds differ."""
     first, columns = choices[0], []
     mixed = len({choice.entry.family for choice in choices}) > 1
@@ -165,4 +167,4 @@ def compare(
         "swap": f"{kind}: each operator swapped in, {calibration}",
         "trained": f"{kind} trained apart, each with its own pooling",
     }[first.mode]
-    return Comparison(first.mode, title, picture, columns)
+    return MapComparison(first.mode, title, picture, columns)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from bpca.metrics import Scores
+from bpca.metrics import MaskScores
 
 RESAMPLES = 2000
 UNCLEAR = "no clear difference"
@@ -35,7 +35,7 @@ def tally_measure(classes: Sequence[str]) -> Measure:
     """A segmenter's scores from a `tally`, or a classifier's accuracy."""
 
     def measure(counts: np.ndarray) -> dict[str, float]:
-        scores = Scores.of_tally(counts)
+        scores = MaskScores.of_tally(counts)
         if len(scores.iou) == 1:
             return {"accuracy": scores.accuracy}
         each = zip(classes, scores.iou, strict=True)

@@ -8,13 +8,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from bpca import paths
-from bpca.analysis.comparison import Comparison, read_comparison
+from bpca.analysis.comparison import PoolingComparison, read_comparison
 from bpca.analysis.paired import Difference, differences, tally_measure
 from bpca.cache import cached
 from bpca.checkpoints import Card, available_checkpoints, read_card
 from bpca.errors import BpcaError
 from bpca.files import readable
-from bpca.metrics import Scores
+from bpca.metrics import MaskScores
 from bpca.training.result import COMPARISON, PICTURE_COMPARISON, RUN_RESULT, Evaluation, read_result
 
 Value = TypeVar("Value")
@@ -30,7 +30,7 @@ class Training:
     test: Evaluation | None
 
 
-class Gap(NamedTuple):
+class AccuracyGap(NamedTuple):
     """One test picture's accuracy under two models."""
 
     picture: str
@@ -73,11 +73,11 @@ def trainings() -> tuple[dict[str, Training], list[str]]:
 
 
 @cached
-def _comparison(path: Path, _modified: int) -> Comparison:
+def _comparison(path: Path, _modified: int) -> PoolingComparison:
     return read_comparison(path)
 
 
-def comparisons() -> tuple[dict[str, Comparison], list[str]]:
+def comparisons() -> tuple[dict[str, PoolingComparison], list[str]]:
     """Every comparison by name, and what could not be read. A user's are named `folder/report`."""
     files = {path.stem: path for path in sorted((paths.ASSETS / "results").glob("*.json"))}
     for stem in (COMPARISON, PICTURE_COMPARISON):
@@ -104,11 +104,11 @@ def between(first: Training, second: Training) -> list[Difference]:
     return [replace(difference, pooling=second.name) for difference in found]
 
 
-def widest_gaps(first: Training, second: Training, count: int = 6) -> list[Gap]:
+def widest_gaps(first: Training, second: Training, count: int = 6) -> list[AccuracyGap]:
     """The test pictures on which two models' accuracies differ most."""
     one, other = _paired(first, second)
     gaps = [
-        Gap(name, Scores.of_tally(a).accuracy, Scores.of_tally(b).accuracy)
+        AccuracyGap(name, MaskScores.of_tally(a).accuracy, MaskScores.of_tally(b).accuracy)
         for name, a, b in zip(one.names, one.tallies, other.tallies, strict=True)
         if a.any()
     ]

@@ -20,7 +20,7 @@ from bpca.data.mask_key import MaskKey
 from bpca.data.masks import TrueMask, fitted
 from bpca.devices import describe
 from bpca.errors import BpcaError
-from bpca.metrics import Scores, confusion_matrix
+from bpca.metrics import MaskScores, confusion_matrix
 from bpca.models import SEGMENTATION
 from bpca.models.masks import most_likely, without
 from bpca.progress import Report, silent, tracked
@@ -53,7 +53,7 @@ def probabilities(network: Network, image: Image.Image) -> Tensor:
 class Scoring:
     """One network's answer against a true mask."""
 
-    scores: Scores
+    scores: MaskScores
     """At the mask's own size, as `bpca evaluate` takes them."""
     truth: np.ndarray
     """In the network's classes, at the size of the page's picture."""
@@ -75,7 +75,7 @@ class Prediction:
     """Why the picture's true mask cannot score this network."""
 
     @property
-    def scores(self) -> Scores | None:
+    def scores(self) -> MaskScores | None:
         return self.scoring.scores if self.scoring else None
 
     def mask(self, size: tuple[int, int], lacking: tuple[int, ...] = ()) -> np.ndarray:
@@ -108,12 +108,14 @@ def _score(prediction: Prediction, mask: TrueMask, image: Image.Image) -> Scorin
     if truth.min() == UNLABELLED:
         raise BpcaError(f"{mask.file.name} holds only {UNLABELLED}, which means unlabelled.")
     predicted = prediction.mask((truth.shape[1], truth.shape[0]), key.lacking)
-    scores = Scores.of(confusion_matrix(truth, predicted, len(key)))
+    scores = MaskScores.of(confusion_matrix(truth, predicted, len(key)))
     small = Image.fromarray(truth).resize(image.size, Image.Resampling.NEAREST)
     return Scoring(scores, np.asarray(small), key.lacking)
 
 
-def compare(picture: Picture, entries: Sequence[Entry], report: Report = silent) -> list[Prediction]:
+def compare(
+    picture: Picture, entries: Sequence[Entry], report: Report = silent
+) -> list[Prediction]:
     """Each network's prediction."""
     return [predict(segmenter(entry), picture) for entry in tracked(entries, report)]
 

@@ -14,7 +14,9 @@ def consistency(before: np.ndarray, after: np.ndarray, cells: int = 0) -> float:
     It is 1 only if they are equal, and is the same in any units. Several channels give their mean.
     """
     if before.ndim > 2:
-        return float(np.mean([consistency(a, b, cells) for a, b in zip(before, after, strict=True)]))
+        return float(
+            np.mean([consistency(a, b, cells) for a, b in zip(before, after, strict=True)])
+        )
     a, b = before[:, : before.shape[1] - cells], after[:, cells:]
     if np.allclose(a, b, atol=1e-5):
         return 1.0

@@ -11,7 +11,7 @@ _EDGE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
-class Kept:
+class Retention:
     """Means over the channels that vary; None where no channel does."""
 
     structure: float | None
@@ -35,16 +35,16 @@ def _unit(maps: Tensor) -> Tensor:
 
 
 @torch.inference_mode()
-def kept(before: Tensor, after: Tensor) -> Kept:
+def retention(before: Tensor, after: Tensor) -> Retention:
     """Compare (C, H, W) maps with their (C, h, w) pooled forms, channel by channel."""
     before, after = (maps.float().cpu().contiguous() for maps in (before, after))
     varies = before.amax(dim=(1, 2)) > before.amin(dim=(1, 2))
     if not varies.any():
-        return Kept(None, None)
+        return Retention(None, None)
     before, after = before[varies], after[varies]
     enlarged = F.interpolate((after - after[:, :1, :1])[None], before.shape[1:], mode="bilinear")[0]
     structure = torch.linalg.vecdot(_unit(before), _unit(enlarged)).mean().item()
     edges = _steepest(before)
     found = edges.sum(axis=1)
     shares = (edges & _steepest(enlarged)).sum(axis=1)[found > 0] / found[found > 0]
-    return Kept(structure, float(shares.mean()) if shares.size else None)
+    return Retention(structure, float(shares.mean()) if shares.size else None)

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bpca.analysis.comparison import Comparison, Run, total_scores
+from bpca.analysis.comparison import PoolingComparison, Run, total_scores
 from bpca.analysis.paired import differences
 from bpca.analysis.shift import consistency, shifted
-from bpca.analysis.structure import kept
+from bpca.analysis.structure import retention
 from bpca.data.images import find_images, load_image, to_tensor
 from bpca.errors import BpcaError
 from bpca.files import readable
@@ -30,7 +30,7 @@ def _score(pool: nn.Module, maps: Tensor) -> list[float] | None:
         start = time.perf_counter()
         pooled.append(pool(view)[0])
         seconds.append(time.perf_counter() - start)
-    survives = kept(maps[0], pooled[0])
+    survives = retention(maps[0], pooled[0])
     if survives.structure is None or survives.edges is None:
         return None
     steadiness = consistency(pooled[0].double().numpy(), pooled[1].double().numpy())
@@ -48,7 +48,7 @@ def score_folder(
     *,
     command: str = "",
     report: Report = silent,
-) -> Comparison:
+) -> PoolingComparison:
     """Pool each picture's red, green, blue and grey planes, and again one pixel to the right.
 
     Files that cannot be scored are named in the result's `data["left_out"]`.
@@ -77,4 +77,4 @@ def score_folder(
     counts = dict(zip(pools, np.array(rows).transpose(1, 0, 2)[:, None], strict=True))
     runs = [Run(name, 0, total_scores(each[0], _means)) for name, each in counts.items()]
     data = {"name": readable(folder.resolve().name), "size": size, "left_out": left_out}
-    return Comparison(command, "CPU", data, {}, len(rows), runs, differences(counts, _means))
+    return PoolingComparison(command, "CPU", data, {}, len(rows), runs, differences(counts, _means))

@@ -3,42 +3,52 @@
 import io
 import re
 import sys
+from pkgutil import resolve_name
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
-from bpca.cli import (
-    bench,
-    check,
-    compare,
-    dashboard,
-    download,
-    evaluate,
-    explain,
-    lab,
-    maps,
-    segment,
-    train,
-)
 from bpca.cli.console import complain
 from bpca.errors import BpcaError
 
-app = typer.Typer(
-    help="See, teach and test pooling in neural networks.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-app.command()(dashboard.dashboard)
-app.command()(maps.maps)
-app.command()(segment.segment)
-app.command()(explain.explain)
-app.command()(train.train)
-app.command()(evaluate.evaluate)
-app.command()(compare.compare)
-app.command()(bench.bench)
-app.command()(check.check)
-app.command()(download.download)
-app.add_typer(lab.app, name="lab")
+COMMANDS = [
+    "bpca.cli.dashboard:dashboard",
+    "bpca.views.feature_maps.command:maps",
+    "bpca.views.segmentation.command:segment",
+    "bpca.views.explanations.command:explain",
+    "bpca.cli.train:train",
+    "bpca.cli.evaluate:evaluate",
+    "bpca.views.results.command:compare",
+    "bpca.cli.bench:bench",
+    "bpca.cli.check:check",
+    "bpca.cli.download:download",
+]
+LABS = [
+    "bpca.labs.code_search.command:code_search",
+    "bpca.labs.few_labels.command:few_labels",
+    "bpca.labs.evolution.command:evolution",
+]
+
+
+class _Command(TyperCommand):
+    """Its help lists a registry's names in place of `<module:REGISTRY>`, when it is asked for."""
+
+    def format_help(self, context: Any, formatter: Any) -> None:
+        for option in self.params:
+            if text := getattr(option, "help", None):
+                listed = re.sub(r"<([\w.]+:\w+)>", lambda m: ", ".join(resolve_name(m[1])), text)
+                vars(option)["help"] = listed
+        super().format_help(context, formatter)
+
+
+def _group(commands: list[str], about: str) -> typer.Typer:
+    group = typer.Typer(
+        help=about, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    for command in commands:
+        group.command(cls=_Command)(resolve_name(command))
+    return group
 
 
 def main() -> None:
@@ -46,6 +56,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows pipes lack "−", and names can be odd.
             stream.reconfigure(errors="replace")
+    app = _group(COMMANDS, "See, teach and test pooling in neural networks.")
+    app.add_typer(_group(LABS, "Run one of the smaller labs."), name="lab")
     try:
         app(prog_name="bpca")
     except (BpcaError, OSError) as error:

@@ -13,7 +13,7 @@ from bpca.progress import tracked
 
 
 @dataclass(frozen=True)
-class Input:
+class InputFile:
     """A picture's file, and the stem of its outputs, which no other input has."""
 
     path: Path
@@ -33,7 +33,7 @@ def _files(given: Path, out: Path) -> list[Path]:
     return found or [given]
 
 
-def list_inputs(given: Iterable[Path], out: Path) -> list[Input]:
+def list_inputs(given: Iterable[Path], out: Path) -> list[InputFile]:
     """Each file once. A repeated stem gets a number, as `cat-2`; case alone is no difference."""
     paths = {path.resolve(): path for entry in given for path in _files(entry, out.resolve())}
     own = {path.stem.casefold() for path in paths.values()}
@@ -47,16 +47,16 @@ def list_inputs(given: Iterable[Path], out: Path) -> list[Input]:
                 n for n in numbered if n.casefold() not in taken and n.casefold() not in own
             )
         taken.add(stem.casefold())
-        inputs.append(Input(path, stem))
+        inputs.append(InputFile(path, stem))
     return inputs
 
 
 def for_each(
-    inputs: list[Input], work: Callable[[Input], None], verb: str, threads: int = 1
+    inputs: list[InputFile], work: Callable[[InputFile], None], verb: str, threads: int = 1
 ) -> int:
     """Do `work` for every input, reporting those that fail. Returns how many failed."""
 
-    def attempt(item: Input) -> bool:
+    def attempt(item: InputFile) -> bool:
         try:
             if item.path.is_dir():
                 raise BpcaError(f"{item.path} holds no pictures.")

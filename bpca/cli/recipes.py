@@ -13,7 +13,7 @@ from bpca.files import readable
 from bpca.progress import Report
 
 if TYPE_CHECKING:
-    from bpca.training.task import Data
+    from bpca.training.task import TrainingData
 
 
 def _change(text: str) -> Any:
@@ -77,7 +77,7 @@ def command_line(
     return shlex.join(map(readable, words))
 
 
-def describe_data(data: "Data") -> str:
+def describe_data(data: "TrainingData") -> str:
     """What the checks found."""
     listing = data.listing
     counts = ", ".join(f"{len(part):,} {split}" for split, part in listing.splits.items())

@@ -51,8 +51,12 @@ def train(
     recipe = make_recipe(**given, seed=seed)
     [name] = options.pooling_names([pooling])
     data = options.pet_folder(data)
-    command = recipes.command_line("train", data, [pooling], {"model": recipe.model} | given | {"seed": seed})
-    title = f"{recipe.model}-{name}{'-unpool' if unpooling else ''}-{data.resolve().name}-seed{seed}"
+    command = recipes.command_line(
+        "train", data, [pooling], {"model": recipe.model} | given | {"seed": seed}
+    )
+    title = (
+        f"{recipe.model}-{name}{'-unpool' if unpooling else ''}-{data.resolve().name}-seed{seed}"
+    )
     folder = folder or paths.runs() / re.sub(r"[^\w-]+", "-", title)
 
     reuse_freed_memory(1024)
@@ -65,7 +69,9 @@ def train(
             loaded = training.load_data(data, recipe)
             err.print(recipes.describe_data(loaded))
             team = f" in {processes.count()} processes" if processes.count() > 1 else ""
-            err.print(f"Training {recipe.model} with {name} on the {describe(chosen)}{team}, in {folder}")
+            err.print(
+                f"Training {recipe.model} with {name} on the {describe(chosen)}{team}, in {folder}"
+            )
             with recipes.epochs_reported() as report:
                 phases = training.plan(loaded, name, recipe, chosen, command)
                 card = training.train(phases, folder, report)

@@ -30,7 +30,7 @@ _TEST_SHARE = 0.2
 _INNER_FOLDERS = ("food-101", "cifar-100-binary", "cifar-100-python")
 
 
-class Entry(NamedTuple):
+class Membership(NamedTuple):
     """A picture's class, and its split, or "" where the set gives none.
 
     The splits are "train", "test" and, only in a set that has all three, "validation".
@@ -45,7 +45,7 @@ class Dataset:
     """Pictures by item name. Only the names that it lists can be read."""
 
     folder: Path
-    entries: Mapping[str, Entry] = field(repr=False)
+    entries: Mapping[str, Membership] = field(repr=False)
     read: Callable[[str], Image.Image] = field(repr=False)
     layout: Layout | None = field(default=None, repr=False)
     """The files of a set that has masks."""
@@ -184,17 +184,17 @@ def _with_masks(layout: Layout) -> Dataset:
         breed = re.fullmatch(r"([^/]+)_\d+", pair.item)
         folder = pair.item.partition("/")[0] if "/" in pair.item else NO_CLASS
         split = "test" if pair.split == held_out else pair.split
-        entries[pair.item] = Entry(breed[1] if breed else folder, split)
+        entries[pair.item] = Membership(breed[1] if breed else folder, split)
     return Dataset(layout.root, entries, lambda item: load_image(pictures[item]), layout)
 
 
 def _food(root: Path) -> Dataset:
-    entries: dict[str, Entry] = {}
+    entries: dict[str, Membership] = {}
     for split in ("train", "test"):
         listing = root / "meta" / f"{split}.json"
         try:
             for label, items in json.loads(listing.read_bytes()).items():
-                entries |= dict.fromkeys(items, Entry(label, split))
+                entries |= dict.fromkeys(items, Membership(label, split))
         except (ValueError, AttributeError, TypeError) as error:
             raise BpcaError(f"{listing} is damaged. Download Food-101 again.") from error
     return Dataset(root, entries, lambda item: load_image(root / "images" / f"{item}.jpg"))
@@ -208,7 +208,7 @@ def _cifar(root: Path) -> Dataset:
         return Image.fromarray(splits[split].pixels[int(index)].transpose(1, 2, 0))
 
     entries = {
-        f"{name}/{index}": Entry(label, name)
+        f"{name}/{index}": Membership(label, name)
         for name, split in splits.items()
         for index, label in enumerate(split.labels)
     }
@@ -231,7 +231,7 @@ def _class_folders(root: Path) -> Dataset:
             named = SPLITS[folders[0].lower()]
             split = "test" if named == held_out else named
             folders = folders[1:]
-        entries["/".join(path)] = Entry(folders[0] if folders else NO_CLASS, split)
+        entries["/".join(path)] = Membership(folders[0] if folders else NO_CLASS, split)
     return Dataset(root, entries, lambda item: load_image(files[item]))
 
 

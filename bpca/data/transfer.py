@@ -92,5 +92,7 @@ def unpack(path: Path, folder: Path) -> Iterator[int]:
             try:
                 archive.extract(member, folder, set_attrs=False, filter="data")
             except tarfile.FilterError as error:
-                raise BpcaError(f"{path.name} tries to write outside its folder: {member.name}.") from error
+                raise BpcaError(
+                    f"{path.name} tries to write outside its folder: {member.name}."
+                ) from error
             yield file.tell()

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from bpca.pooling.axes import orient, principal_axes
 from bpca.pooling.basis import column_scale
 from bpca.pooling.blocks import as_batch, check_maps, like
-from bpca.pooling.passes.plain import small
+from bpca.pooling.passes.plain import as_float64
 
 
 class GlobalBPCAPool2d(nn.Module):
@@ -20,7 +20,7 @@ class GlobalBPCAPool2d(nn.Module):
         if (batch := as_batch(maps)) is not maps:
             return self.forward(batch).squeeze(0)
         check_maps(maps, 1)
-        rows = small(maps).flatten(2)
+        rows = as_float64(maps).flatten(2)
         _, channels, positions = rows.shape
         mean = rows.mean(1, keepdim=True)
         centred = rows - mean

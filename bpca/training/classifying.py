@@ -18,7 +18,7 @@ from bpca.training.evaluate import score_classes
 from bpca.training.features import Features, Finisher
 from bpca.training.recipe import Recipe
 from bpca.training.result import PHASES, Evaluation
-from bpca.training.task import Data, Task, new_card
+from bpca.training.task import Task, TrainingData, new_card
 
 TUNING_RATE = 0.05
 """The later phases' learning rate, as a share of the warm-up's."""
@@ -27,7 +27,9 @@ TUNING_RATE = 0.05
 class Classifying(Task):
     """One phase. It starts from the maps of the last block that is still frozen."""
 
-    def __init__(self, data: Data, card: Card, device: torch.device, features: Features) -> None:
+    def __init__(
+        self, data: TrainingData, card: Card, device: torch.device, features: Features
+    ) -> None:
         super().__init__(data, card, device)
         unfrozen = card.options["unfrozen"]
         self.features, self.levels = features, VGGClassifier.levels(unfrozen)
@@ -66,14 +68,14 @@ class Classifying(Task):
         return self._score(load_checkpoint(checkpoint).model.to(self.device), "test")
 
 
-def read(listing: Listing, size: int) -> Data:
+def read(listing: Listing, size: int) -> TrainingData:
     """Decode every split."""
     decoded = {split: decode_classes(examples, size) for split, examples in listing.splits.items()}
-    return Data(listing, decoded, decoded["train"].digest())
+    return TrainingData(listing, decoded, decoded["train"].digest())
 
 
 def plan(
-    data: Data, pooling: str, recipe: Recipe, device: torch.device, command: str
+    data: TrainingData, pooling: str, recipe: Recipe, device: torch.device, command: str
 ) -> list[Task]:
     """The warm-up, and the three later phases unless the recipe gives them no pictures."""
     card = new_card(data, pooling, recipe, command)

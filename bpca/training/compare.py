@@ -12,7 +12,7 @@ from bpca.progress import Report
 from bpca.training import run
 from bpca.training.recipe import Recipe, make_recipe
 from bpca.training.result import RUN_RESULT, UNPOOL, Result, read_result
-from bpca.training.task import Data, Task
+from bpca.training.task import Task, TrainingData
 from bpca.training.train import phase_folders, plan, train
 from bpca.training.trainer import Trainer
 
@@ -43,10 +43,10 @@ def list_trials(labels: list[str], seeds: int, recipe: dict[str, Any], out: Path
 
 
 @dataclass(frozen=True)
-class Study:
+class TrialSet:
     """Trials on one data set."""
 
-    data: Data
+    data: TrainingData
     trials: list[Trial]
     device: torch.device
     command: str = ""

@@ -13,7 +13,7 @@ from bpca.models import find_architecture
 from bpca.models.architecture import OnFrozenMaps
 from bpca.models.frozen import FrozenVGG
 from bpca.models.stages import Stage
-from bpca.training.task import Data
+from bpca.training.task import TrainingData
 
 MEMORY_BYTES = 8 << 30
 CALIBRATION_PICTURES = 32
@@ -22,7 +22,7 @@ CALIBRATION_PICTURES = 32
 class Features:
     """Holds the maps that a network keeps of each picture, in bfloat16, while there is room."""
 
-    def __init__(self, data: Data, card: Card, device: torch.device) -> None:
+    def __init__(self, data: TrainingData, card: Card, device: torch.device) -> None:
         self.data, self.pooling, self.device = data, card.pooling, device
         self.choose = cast(OnFrozenMaps, find_architecture(card.architecture).build).kept
         self._kept: dict[tuple[str, int], tuple[Tensor, ...]] = {}

@@ -9,7 +9,7 @@ import numpy as np
 
 from bpca.errors import BpcaError
 from bpca.files import write_atomically
-from bpca.metrics import Scores
+from bpca.metrics import MaskScores
 
 RUN_RESULT = "result.json"
 COMPARISON, PICTURE_COMPARISON = "comparison", "pictures"
@@ -29,9 +29,9 @@ class Evaluation:
     """Mean cross-entropy."""
 
     @property
-    def scores(self) -> Scores:
+    def scores(self) -> MaskScores:
         """Scores of the summed tallies, so that every pixel counts alike."""
-        return Scores.of_tally(self.tallies.sum(axis=0))
+        return MaskScores.of_tally(self.tallies.sum(axis=0))
 
     def summary(self, classes: list[str]) -> dict[str, Any]:
         """The scores as a card keeps them."""

@@ -19,7 +19,7 @@ from bpca.training.evaluate import BATCH, score_masks, score_segmenter
 from bpca.training.features import Features, Finisher
 from bpca.training.recipe import Recipe
 from bpca.training.result import Evaluation
-from bpca.training.task import Data, Task, new_card
+from bpca.training.task import Task, TrainingData, new_card
 
 
 def segmentation_loss(logits: Tensor, masks: Tensor, dice_weight: float) -> Tensor:
@@ -70,7 +70,7 @@ class Segmenting(Task):
 class Decoding(Segmenting):
     """Only the decoder learns. Dropout on the kept maps takes the place of random views."""
 
-    def __init__(self, data: Data, card: Card, device: torch.device) -> None:
+    def __init__(self, data: TrainingData, card: Card, device: torch.device) -> None:
         super().__init__(data, card, device)
         self.features = Features(data, card, device)
 
@@ -97,17 +97,17 @@ class Decoding(Segmenting):
             yield from self._logits(learner, "validation", batch).float().softmax(dim=1)
 
 
-def read(listing: Listing, size: int) -> Data:
+def read(listing: Listing, size: int) -> TrainingData:
     """Decode the training and validation splits. Masks keep finer detail than small pictures."""
     decoded = {
         split: decode_pairs(listing.splits[split], listing.mask_values, size, max(256, size))
         for split in ("train", "validation")
     }
-    return Data(listing, decoded, decoded["train"].digest())
+    return TrainingData(listing, decoded, decoded["train"].digest())
 
 
 def plan(
-    data: Data, pooling: str, recipe: Recipe, device: torch.device, command: str
+    data: TrainingData, pooling: str, recipe: Recipe, device: torch.device, command: str
 ) -> list[Task]:
     """A segmenter's run, which has one phase."""
     options = {"width": recipe.width} | ({"unpooling": True} if recipe.unpooling else {})

@@ -17,7 +17,7 @@ from bpca.training.result import Evaluation
 
 
 @dataclass(frozen=True)
-class Data:
+class TrainingData:
     """A listing, with the splits that training holds in memory. Many runs can share it."""
 
     listing: Listing
@@ -30,7 +30,7 @@ class Task(ABC):
 
     phase = ""
 
-    def __init__(self, data: Data, card: Card, device: torch.device) -> None:
+    def __init__(self, data: TrainingData, card: Card, device: torch.device) -> None:
         self.data, self.card, self.device = data, card, device
         self.recipe = Recipe(**card.recipe)
         self.epochs, self.learning_rate = self.recipe.epochs, self.recipe.learning_rate
@@ -63,7 +63,9 @@ class Task(ABC):
         """Score the saved model on the test pictures."""
 
 
-def new_card(data: Data, pooling: str, recipe: Recipe, command: str, **options: Any) -> Card:
+def new_card(
+    data: TrainingData, pooling: str, recipe: Recipe, command: str, **options: Any
+) -> Card:
     """The card of a run that has not started."""
     return Card(
         architecture=recipe.model,

@@ -17,10 +17,10 @@ from bpca.training import classifying, processes, run, segmenting
 from bpca.training.fit import fit
 from bpca.training.recipe import Recipe
 from bpca.training.result import RUN_RESULT, read_result, write_result
-from bpca.training.task import Data, Task
+from bpca.training.task import Task, TrainingData
 
 
-def load_data(folder: Path, recipe: Recipe, *, needs_test: bool = False) -> Data:
+def load_data(folder: Path, recipe: Recipe, *, needs_test: bool = False) -> TrainingData:
     """Check every file, hold out the splits that the folder lacks, and decode the pictures."""
     architecture = find_architecture(recipe.model)
     if architecture.needs_vgg16:
@@ -37,7 +37,7 @@ def load_data(folder: Path, recipe: Recipe, *, needs_test: bool = False) -> Data
 
 
 def plan(
-    data: Data, pooling: str, recipe: Recipe, device: torch.device, command: str = ""
+    data: TrainingData, pooling: str, recipe: Recipe, device: torch.device, command: str = ""
 ) -> list[Task]:
     """A run's phases, in order."""
     kind = classifying if find_architecture(recipe.model).task == CLASSIFICATION else segmenting

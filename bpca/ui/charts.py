@@ -23,7 +23,7 @@ def figure(title: str, charts: dict[str, go.Figure], note: str = "") -> Callable
     """What `downloads.offer` takes for the charts as one labelled PNG."""
 
     def draw() -> bytes:
-        from bpca.render.chart_figure import charts_png  # Matplotlib is slow to import.
+        from bpca.draw.chart_figure import charts_png
 
         return charts_png(title, charts, note)
 

@@ -9,13 +9,14 @@ from typing import Any
 import streamlit as st
 from PIL import Image
 
-from bpca.render.sheet import is_photo, png
+from bpca.draw.sheet import is_photo, png
 
 _WEB = Path(__file__).with_name("web")
 
 
 @cache
-def web_file(name: str) -> str:
+def web_file(name: str | Path) -> str:
+    """A file in `web/`, or a feature's own by its whole path."""
     return (_WEB / name).read_text(encoding="utf-8")
 
 

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from bpca.render.sheet import Sheet
-from bpca.render.tables import csv_bytes, npz_bytes
+from bpca.draw.sheet import Sheet
+from bpca.draw.tables import csv_bytes, npz_bytes
 from bpca.ui.controls import toolbar
 
 
 def _figure(sheet: Sheet, opacity: float) -> bytes:
-    from bpca.render.figure import figure_png  # Matplotlib is slow to import.
+    from bpca.draw.figure import figure_png
 
     return figure_png(sheet, opacity)
 

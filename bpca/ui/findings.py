@@ -5,8 +5,8 @@ from typing import TypeVar
 
 import streamlit as st
 
+from bpca.draw.findings import Findings
 from bpca.progress import Report
-from bpca.render.findings import Findings
 from bpca.ui import charts, downloads, jobs, text
 
 T = TypeVar("T")

@@ -13,8 +13,8 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from bpca import devices
 from bpca.cache import key_of
-from bpca.ui import state
 from bpca.progress import Report
+from bpca.ui import state
 from bpca.ui.queue import Job, Queue
 from bpca.ui.text import plain
 

@@ -5,9 +5,9 @@ from typing import TypeVar
 
 from bpca.analysis import networks
 from bpca.analysis.networks import Entry
-from bpca.ui import controls, fetch, jobs, shell
 from bpca.models import vgg
 from bpca.progress import Report, silent
+from bpca.ui import controls, fetch, jobs, shell
 
 T = TypeVar("T")
 

@@ -9,8 +9,8 @@ import numpy as np
 import streamlit as st
 from PIL import Image
 
-from bpca.render.colours import Legend, Scale
-from bpca.render.sheet import Cells, Panel, Sheet, is_photo
+from bpca.draw.colours import Legend, Scale
+from bpca.draw.sheet import Cells, Panel, Sheet, is_photo
 from bpca.ui.components import data_url, mount
 
 _MOST_VALUES = 2**16  # A larger panel is still marked, but its numbers stay on the server.

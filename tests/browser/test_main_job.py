@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from bpca.analysis import networks, segmentation
 from bpca.data.images import load_image
 from bpca.models.masks import most_likely
-from bpca.render.segmentation import class_colours
+from bpca.views.segmentation.figures import class_colours
 
 
 def upload(page, file):

@@ -13,7 +13,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import truststore
-from typer.testing import CliRunner
 
 from bpca import BpcaError
 from bpca.data import download as downloads

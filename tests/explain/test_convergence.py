@@ -9,7 +9,7 @@ from bpca.analysis import explanations, networks, trust, zones
 from bpca.analysis.picture import Picture
 from bpca.data.samples import load_sample
 from bpca.explain import RoughMapWarning, attribute, stream
-from bpca.render.explanations import caption
+from bpca.views.explanations.figures import caption
 
 IG = "integrated-gradients"
 

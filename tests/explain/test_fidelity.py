@@ -8,7 +8,7 @@ from bpca import BpcaError
 from bpca.analysis import trust
 from bpca.analysis.explanations import Explanation
 from bpca.explain import Attribution, Fidelity, fidelity, randomised, similarity
-from bpca.render.fidelity import bar_charts
+from bpca.views.explanations.fidelity_charts import bar_charts
 
 
 def test_deletion_and_insertion_by_hand(formula, first):

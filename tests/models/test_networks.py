@@ -6,10 +6,10 @@ from safetensors.torch import load_file
 
 from bpca import POOLINGS, BpcaError
 from bpca.models import ARCHITECTURES, vgg
-from bpca.models.unet import UNet
-from bpca.models.unetlike import UNetLike
 from bpca.models.inference import for_inference
 from bpca.models.masks import most_likely
+from bpca.models.unet import UNet
+from bpca.models.unetlike import UNetLike
 
 
 def pictures(count, height, width):

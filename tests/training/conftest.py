@@ -1,13 +1,10 @@
 """Tiny data sets that a network learns in a few steps, and a VGG-16 that needs no download."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 import torch
 from PIL import Image
 
-from bpca.models import vgg
 from bpca.progress import silent
 from bpca.training import train as training
 from bpca.training.recipe import make_recipe

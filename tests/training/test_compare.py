@@ -7,10 +7,10 @@ from PIL import Image
 from scipy import stats
 
 from bpca import POOLINGS
-from bpca.analysis.comparison import Comparison, Run, read_comparison
+from bpca.analysis.comparison import PoolingComparison, Run, read_comparison
 from bpca.analysis.paired import UNCLEAR, differences, tally_measure
 from bpca.analysis.untrained import score_folder
-from bpca.render.report import report_files
+from bpca.views.results.report import report_files
 
 SMALL = ["--size", 32, "--width", 4, "--batch-size", 8, "--epochs", 1]
 LAYER = """
@@ -139,7 +139,7 @@ def test_a_bad_picture_is_reported_and_the_rest_are_scored(bpca, pets, tmp_path)
 
 def test_names_stay_text_in_every_format():
     run = Run("=my_pool", 0, {"accuracy": 0.5, "IoU a|b & *c*": 0.25})
-    files = report_files(Comparison("bpca compare", "CPU", {}, {}, 4, [run], []), "r")
+    files = report_files(PoolingComparison("bpca compare", "CPU", {}, {}, 4, [run], []), "r")
     assert r"| =my\_pool | 50.00 | 0.250 |" in files["r.md"].decode()
     assert r"a\|b \& \*c\*" in files["r.md"].decode()
     assert r"Pooling & Accuracy \% & IoU a\textbar{}b \& *c* \\" in files["r.tex"].decode()

@@ -5,12 +5,11 @@ import pytest
 import torch
 from PIL import Image
 from sklearn import metrics
-from typer.testing import CliRunner
 
 from bpca import load_checkpoint, paths
 from bpca.analysis import networks, segmentation
 from bpca.analysis.picture import Picture
-from bpca.metrics import Scores
+from bpca.metrics import MaskScores
 from bpca.training.evaluate import evaluate
 from bpca.ui import sets
 
@@ -41,7 +40,7 @@ def test_every_route_gives_the_same_scores(bpca, own_masks, run, tmp_path, monke
         recoded = evaluate(load_checkpoint(name), other, CPU).evaluation
         np.testing.assert_array_equal(scored.tallies, recoded.tallies)
         for item, tally in zip(scored.names, scored.tallies, strict=True):
-            expected, picked = Scores.of_tally(tally), sets.picture(f"own:test/{item}")
+            expected, picked = MaskScores.of_tally(tally), sets.picture(f"own:test/{item}")
             alone = Picture.of(picked.image, "upload", original=picked.original)
             data = (other / "test/masks" / f"{item}.png").read_bytes()
             mask = segmentation.own_mask(alone, data, "mask.png", [networks.find(name)])
@@ -56,4 +55,4 @@ def test_every_route_gives_the_same_scores(bpca, own_masks, run, tmp_path, monke
     written = np.asarray(Image.open(tmp_path / "out/p0_mask.png")).ravel()
     true = np.asarray(Image.open(folder / "test/masks/p0.png")).ravel()
     assert set(written) <= {0, white}
-    assert metrics.accuracy_score(true, written) == Scores.of_tally(scored.tallies[0]).accuracy
+    assert metrics.accuracy_score(true, written) == MaskScores.of_tally(scored.tallies[0]).accuracy

@@ -5,8 +5,8 @@ from bpca import BpcaError, load_checkpoint
 from bpca.checkpoints import read_tensors
 from bpca.models import vgg
 from bpca.models.classifier import VGGClassifier
-from bpca.models.vggunet import VGGUNet
 from bpca.models.inference import for_inference
+from bpca.models.vggunet import VGGUNet
 from bpca.training import features
 from bpca.training.evaluate import evaluate
 from bpca.training.recipe import make_recipe

@@ -9,7 +9,7 @@ from scipy import sparse
 from bpca.cache import cached
 from bpca.labs.code_search.corpus import Corpus
 from bpca.labs.code_search.data import prepare
-from bpca.labs.code_search.scoring import Scores, contest
+from bpca.labs.code_search.scoring import RetrievalScores, contest
 from bpca.labs.code_search.tokens import Texts, Vocabulary, tokenise
 
 _K1, _B = 1.2, 0.75
@@ -38,7 +38,7 @@ class BM25:
 
 
 @cached
-def baseline(corpus: Corpus) -> Scores:
+def baseline(corpus: Corpus) -> RetrievalScores:
     """BM25's scores on the test split.
 
     It indexes every word of the snippets that it ranks, and so is not bound by what a model's

@@ -38,7 +38,7 @@ class Estimate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scores:
+class RetrievalScores:
     mrr: Estimate
     """As published: a question scores by the best placed of its right snippets."""
     one_answer: Estimate
@@ -80,13 +80,13 @@ class Contest:
             ahead |= tied & (lots > random.random((*rivals.shape[:2], 1)))
         return 1 + ahead.sum(-1)
 
-    def scores(self) -> Scores:
+    def scores(self) -> RetrievalScores:
         answers, unseen, reciprocal = self.split.answers, self.split.unseen, 1 / self.ranks()
         best = np.zeros((len(unseen), reciprocal.shape[1]))
         np.maximum.at(best, answers, reciprocal)
         alone = np.bincount(answers, reciprocal.mean(1)) / np.bincount(answers)
         fresh = Estimate.of(best[unseen].mean(1)) if unseen.sum() > 1 else None
-        return Scores(Estimate.of(best.mean(1)), Estimate.of(alone), fresh)
+        return RetrievalScores(Estimate.of(best.mean(1)), Estimate.of(alone), fresh)
 
 
 def contest(match: Matcher, split: Split, pool: Texts, report: Report = silent) -> Contest:

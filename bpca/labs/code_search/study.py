@@ -7,7 +7,7 @@ from bpca.labs.code_search.bm25 import baseline
 from bpca.labs.code_search.corpus import Corpus
 from bpca.labs.code_search.data import prepare
 from bpca.labs.code_search.model import Model
-from bpca.labs.code_search.scoring import Scores
+from bpca.labs.code_search.scoring import RetrievalScores
 from bpca.labs.code_search.search import Index
 from bpca.labs.code_search.settings import Settings
 from bpca.labs.code_search.training import Result, train, within
@@ -22,7 +22,7 @@ class Study:
     """In the test split."""
     seen: int
     """The test questions that are also in the training split."""
-    bm25: Scores
+    bm25: RetrievalScores
     results: tuple[Result, ...] = ()
     index: Index | None = None
 

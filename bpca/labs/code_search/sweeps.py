@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from bpca.errors import BpcaError
 from bpca.files import write_atomically
 from bpca.labs.code_search.corpus import Corpus
-from bpca.labs.code_search.scoring import Estimate, Scores
+from bpca.labs.code_search.scoring import Estimate, RetrievalScores
 from bpca.labs.code_search.settings import ENCODERS, RULES, Settings
 from bpca.labs.code_search.study import Study
 from bpca.labs.code_search.training import Epoch, Result, train, within
@@ -22,7 +22,7 @@ from bpca.progress import Report, silent
 BUNDLED = ASSETS / "results" / "labs" / "code-search-staqc.json"
 
 
-class Row(NamedTuple):
+class SweepModel(NamedTuple):
     label: str
     settings: Settings
     published: float | None = None
@@ -31,7 +31,7 @@ class Row(NamedTuple):
 class Sweep(NamedTuple):
     title: str
     about: str
-    rows: list[Row]
+    rows: list[SweepModel]
 
 
 _cnn = partial(Settings, "cnn")
@@ -46,54 +46,64 @@ SWEEPS = {
         "Published models",
         "The published models have their published margins.",
         [
-            Row("Embedding, Max", Settings(pooling="max"), 0.637),
-            Row("Unif, Attention", Settings("unif", margin=0.2), 0.674),
-            *(Row(f"CNN, {n:,} filters", _cnn(filters=n), mrr) for n, mrr in _BEST_CNNS.items()),
+            SweepModel("Embedding, Max", Settings(pooling="max"), 0.637),
+            SweepModel("Unif, Attention", Settings("unif", margin=0.2), 0.674),
+            *(
+                SweepModel(f"CNN, {n:,} filters", _cnn(filters=n), mrr)
+                for n, mrr in _BEST_CNNS.items()
+            ),
         ],
     ),
     "filters": Sweep(
         "Filters",
         "The filters are swept on a plain CNN: no batch norm, and no sharing.",
         [
-            Row(f"{n:,} filters", _cnn(filters=n, batch_norm=False, shared=False), mrr)
+            SweepModel(f"{n:,} filters", _cnn(filters=n, batch_norm=False, shared=False), mrr)
             for n, mrr in _PLAIN_CNNS.items()
         ],
     ),
     "kernels": Sweep(
         "Kernel sizes",
         "Kernel sizes are swept with 200 filters. Quoted: little change.",
-        [Row(f"Kernel {', '.join(map(str, sizes))}", _cnn(kernels=sizes)) for sizes in KERNELS],
+        [
+            SweepModel(f"Kernel {', '.join(map(str, sizes))}", _cnn(kernels=sizes))
+            for sizes in KERNELS
+        ],
     ),
     "layers": Sweep(
         "Batch norm and sharing",
         "Batch norm and sharing are swept with 200 filters. Quoted: each adds about 0.01.",
         [
-            Row("Neither", _cnn(batch_norm=False, shared=False)),
-            Row("Batch norm", _cnn(shared=False)),
-            Row("Shared filters", _cnn(batch_norm=False)),
-            Row("Both", _cnn()),
+            SweepModel("Neither", _cnn(batch_norm=False, shared=False)),
+            SweepModel("Batch norm", _cnn(shared=False)),
+            SweepModel("Shared filters", _cnn(batch_norm=False)),
+            SweepModel("Both", _cnn()),
         ],
     ),
     "margin": Sweep(
         "Margin",
         "The margin is swept on a CNN with 200 filters. Quoted: its best CNN uses 0.05.",
-        [Row(f"Margin {margin}", _cnn(margin=margin)) for margin in MARGINS],
+        [SweepModel(f"Margin {margin}", _cnn(margin=margin)) for margin in MARGINS],
     ),
     "rule": Sweep(
         "Best epoch",
         "The rule for the best epoch is swept with 200 filters. Quoted: little difference.",
-        [Row(RULES[rule], _cnn(keep=rule)) for rule in ("mrr", "loss")],
+        [SweepModel(RULES[rule], _cnn(keep=rule)) for rule in ("mrr", "loss")],
     ),
     "poolings": Sweep(
         "Encoders and poolings",
         "Crossing every encoder with every pooling is our addition. Its CNN has 200 filters.",
-        [Row(each.label, each) for name in ENCODERS for each in Settings(name).with_each_pooling()],
+        [
+            SweepModel(each.label, each)
+            for name in ENCODERS
+            for each in Settings(name).with_each_pooling()
+        ],
     ),
     "dimensions": Sweep(
         "Dimensions",
         "Embeddings of more than the published 100 dimensions are our addition.",
         [
-            Row(f"{model.label}, {size}", replace(model, dimensions=size))
+            SweepModel(f"{model.label}, {size}", replace(model, dimensions=size))
             for model in (Settings(pooling="mean"), Settings("unif"))
             for size in (100, 200, 400)
         ],
@@ -106,7 +116,7 @@ def _design(settings: Settings) -> Settings:
     return replace(settings, margin=settings.hinge_margin, epochs=1, seed=0)
 
 
-def result_of(study: Study, row: Row) -> Result | None:
+def result_of(study: Study, row: SweepModel) -> Result | None:
     """A row's result, if it was run."""
     wanted = _design(row.settings)
     return next((each for each in study.results if _design(each.settings) == wanted), None)
@@ -152,7 +162,7 @@ def run_sweeps(
     return study
 
 
-def _filters(row: Row) -> int:
+def _filters(row: SweepModel) -> int:
     return row.settings.filters if row.settings.encoder == "cnn" else 0
 
 
@@ -170,8 +180,8 @@ def read_record(path: Path = BUNDLED, identity: dict[str, Any] | None = None) ->
     return study
 
 
-def _scores(kept: dict[str, Any]) -> Scores:
-    return Scores(**{name: values and Estimate(*values) for name, values in kept.items()})
+def _scores(kept: dict[str, Any]) -> RetrievalScores:
+    return RetrievalScores(**{name: values and Estimate(*values) for name, values in kept.items()})
 
 
 def _result(kept: dict[str, Any]) -> Result:

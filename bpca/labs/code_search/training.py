@@ -13,7 +13,7 @@ from bpca.labs.code_search.adagrad import RowAdagrad
 from bpca.labs.code_search.corpus import Corpus
 from bpca.labs.code_search.data import Split, prepare
 from bpca.labs.code_search.model import Model
-from bpca.labs.code_search.scoring import Contest, Scores, contest
+from bpca.labs.code_search.scoring import Contest, RetrievalScores, contest
 from bpca.labs.code_search.settings import Settings
 from bpca.labs.code_search.tokens import Texts
 from bpca.labs.code_search.vectors import starting_vectors
@@ -41,7 +41,7 @@ class Result:
     """The epoch that the rule picked, counted from 1."""
     seconds: float
     """That the training thread worked, without waiting for its turn or scoring the test split."""
-    test: Scores | None = None
+    test: RetrievalScores | None = None
     """None while training goes on."""
 
     @property

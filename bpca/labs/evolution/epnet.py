@@ -29,7 +29,7 @@ Mutation = Callable[[np.ndarray, np.random.Generator], None]
 """Changes the (nodes, inputs + 2) weights of `Network.units` in place."""
 
 
-class Scores(NamedTuple):
+class NetworkScores(NamedTuple):
     """One network of each split."""
 
     accuracy: np.ndarray
@@ -40,7 +40,7 @@ class Scores(NamedTuple):
 class Generation(NamedTuple):
     """Each split's fittest network, and the first split's in full."""
 
-    scores: Scores
+    scores: NetworkScores
     units: np.ndarray
     change: str
     """What made that network from its parent."""
@@ -50,7 +50,7 @@ class Generation(NamedTuple):
 class Topologies:
     data: Dataset
     generations: list[Generation]
-    full: Scores
+    full: NetworkScores
     """A fully connected network of `MOST_NODES` nodes, trained by backpropagation."""
 
 
@@ -119,9 +119,9 @@ def _first_population(network: Network, splits: int, rng: np.random.Generator) -
     return population
 
 
-def _scores(network: Network, weights: np.ndarray, test: Rows) -> Scores:
+def _scores(network: Network, weights: np.ndarray, test: Rows) -> NetworkScores:
     units, accuracy = network.units(weights)[:, 0], test.accuracy(network.outputs(weights, test))
-    return Scores(accuracy[:, 0], _nodes(units).sum(-1), _links(units))
+    return NetworkScores(accuracy[:, 0], _nodes(units).sum(-1), _links(units))
 
 
 def _fully_connected(

@@ -80,7 +80,7 @@ class Run:
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class SelectorComparison:
     """Accuracies by name, as (rounds, seeds). A method without rounds has one row."""
 
     setup: Setup
@@ -154,11 +154,13 @@ def _batches(setup: Setup, seeds: int) -> list[range]:
     return [every[start : start + _BATCH] for start in range(0, seeds, _BATCH)]
 
 
-def _joined(setup: Setup, parts: list[dict[str, np.ndarray]]) -> Comparison:
-    return Comparison(setup, {n: np.hstack([part[n] for part in parts]) for n in parts[0]})
+def _joined(setup: Setup, parts: list[dict[str, np.ndarray]]) -> SelectorComparison:
+    return SelectorComparison(setup, {n: np.hstack([part[n] for part in parts]) for n in parts[0]})
 
 
-def compare_selectors(setup: Setup, seeds: int = SEEDS, report: Report = silent) -> Comparison:
+def compare_selectors(
+    setup: Setup, seeds: int = SEEDS, report: Report = silent
+) -> SelectorComparison:
     """Every selector on the same forests, beside scikit-learn and the best possible."""
     parts, batches = [], _batches(setup, seeds)
     for done, batch in enumerate(batches, 1):
@@ -177,7 +179,7 @@ def compare_poolings(
     poolings: Sequence[str],
     seeds: int = SEEDS,
     report: Report = silent,
-) -> Comparison:
+) -> SelectorComparison:
     """One selector on features from each operator, beside the best possible from true traits."""
     parts, batches = [], _batches(setup, seeds)
     for done, batch in enumerate(batches):

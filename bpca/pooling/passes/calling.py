@@ -7,7 +7,7 @@ Formula = Callable[[Sequence[Any], Any, Sequence[Any]], Sequence[Any]]
 Result = Literal["sums", "scores", "blocks"]
 
 
-class Layout(NamedTuple):
+class Loops(NamedTuple):
     """The loops' lengths, and the strides in elements of the maps and of the pooled maps."""
 
     outers: int

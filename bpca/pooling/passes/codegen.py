@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import torch
 from llvmlite import binding, ir
 
-from bpca.pooling.passes.calling import Formula, Layout, Operands, Result
+from bpca.pooling.passes.calling import Formula, Loops, Operands, Result
 from bpca.pooling.passes.vectors import DOUBLE, INT64, STORED_AS, Vector, load, store
 
 _WIDTH = 8  # lanes an instruction; LLVM splits the vectors on processors with narrower ones
@@ -68,9 +68,9 @@ class _Writer:
         function = ir.Function(self.module, signature, "sweep")
         self.builder = builder = ir.IRBuilder(function.append_basic_block())
         begin, end, context = function.args
-        split, count = len(Layout._fields), len(Layout._fields + Operands._fields)
+        split, count = len(Loops._fields), len(Loops._fields + Operands._fields)
         numbers = [builder.load(builder.gep(context, [INT64(i)])) for i in range(count)]
-        self.layout, self.operands = Layout(*numbers[:split]), Operands(*numbers[split:])
+        self.layout, self.operands = Loops(*numbers[:split]), Operands(*numbers[split:])
         # A dry run shows how many values there are, and which of them are one and the same.
         blank = self._zero()
         values = list(formula([blank] * 4, self._zero(), [blank] * known))

@@ -22,8 +22,8 @@ class PlainPasses:
         shifted = self._columns(maps, origin)
         mean = shifted.mean((1, 3), keepdim=True)
         centred = shifted - mean
-        covariance = small(product(centred, centred.mT)).mean(1) / centred.shape[-1]
-        return origin + small(mean.squeeze(1)), covariance
+        covariance = as_float64(product(centred, centred.mT)).mean(1) / centred.shape[-1]
+        return origin + as_float64(mean.squeeze(1)), covariance
 
     def project(self, maps: Tensor, mean: Tensor, weights: Tensor) -> Tensor:
         """Wᵀ(x − mean) for (N, D, m) weights, as (N, m·C, H', W') maps."""
@@ -35,8 +35,8 @@ class PlainPasses:
         """Σ g as (N, m, 1) and Σ (x − mean) gᵀ as (N, D, m), for the scores' gradient g."""
         columns = self._columns(maps, mean)
         grad = _by_channel(grad, columns)
-        total = small(grad.sum(-1, keepdim=True)).sum(1)
-        return total, small(product(columns, grad.mT)).sum(1)
+        total = as_float64(grad.sum(-1, keepdim=True)).sum(1)
+        return total, as_float64(product(columns, grad.mT)).sum(1)
 
     def spread(
         self, maps: Tensor, mean: Tensor, grad: Tensor, weights: Tensor, mix: Tensor, offset: Tensor
@@ -55,7 +55,7 @@ class PlainPasses:
     def _first_block(self, maps: Tensor) -> Tensor:
         """An origin near the data, from which a constant column measures exactly zero."""
         corner = maps.detach()[:, 0, : self.size, : self.size]
-        return small(corner).reshape(maps.shape[0], self.size**2, 1)
+        return as_float64(corner).reshape(maps.shape[0], self.size**2, 1)
 
     def _columns(self, maps: Tensor, origin: Tensor) -> Tensor:
         """x − origin as (N, C, D, H'·W')."""
@@ -72,7 +72,7 @@ def working_dtype(maps: Tensor) -> torch.dtype:
     return torch.float64 if maps.is_cpu or maps.dtype == torch.float64 else torch.float32
 
 
-def small(tensor: Tensor) -> Tensor:
+def as_float64(tensor: Tensor) -> Tensor:
     """In float64, which Apple's GPUs lack."""
     return (tensor.cpu() if tensor.is_mps else tensor).double()
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from bpca.pooling.blocks import is_channels_last
-from bpca.pooling.passes.calling import Formula, Layout, Result
+from bpca.pooling.passes.calling import Formula, Loops, Result
 from bpca.pooling.passes.threads import torch_parallel_for
 
 _BLOCKS_PER_THREAD = 16_384
@@ -56,7 +56,7 @@ class Sweep:
         else:
             self.step, loops = 2, (channels, rows, columns)
             source, pooled = (height * width, 2 * width, width, 1), (rows * columns, columns)
-        self.layout = Layout(*loops, image, *source, blocks, *pooled, *wrap)
+        self.layout = Loops(*loops, image, *source, blocks, *pooled, *wrap)
 
     def sums(self, formula: Formula, known: Tensor, grad: Tensor | None = None) -> Tensor:
         """Each of the formula's S values, summed over each outer slice: (S, N, outers)."""

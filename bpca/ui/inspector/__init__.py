@@ -10,10 +10,9 @@ from weakref import WeakKeyDictionary
 import streamlit as st
 from PIL import Image
 
-from bpca.render.board import Board
-from bpca.render.board_figure import board_png, board_rows
-from bpca.render.cells import number
-from bpca.render.colours import Legend, Scale
+from bpca.draw.board import Board, number
+from bpca.draw.board_figure import board_png, board_rows
+from bpca.draw.colours import Legend, Scale
 from bpca.ui import downloads, state
 from bpca.ui.components import data_url
 

@@ -5,9 +5,9 @@ import pytest
 from bpca.errors import BpcaError
 from bpca.labs.code_search import sweeps
 from bpca.labs.code_search.corpus import Corpus, Pair, clean
+from bpca.labs.code_search.figures.marks import answers_html
 from bpca.labs.code_search.settings import Settings
 from bpca.labs.code_search.study import searchable
-from bpca.render.code_search.marks import answers_html
 
 STALE = {"mrr": [0, 0, 0], "one_answer": [0, 0, 0], "unseen": None}
 

@@ -1,0 +1,1 @@
+"""Sheets, boards and charts, and their files. Nothing here knows a page."""

@@ -1,0 +1,89 @@
+"""A comparison as rows of labelled pictures: what a page shows and a figure prints."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from bpca.draw.colours import Legend
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The numbers behind a panel, and where in the picture each of them comes from."""
+
+    values: np.ndarray
+    """(H, W), one for each of the panel's pixels."""
+    field: tuple[float, float] | None = None
+    """A cell's receptive field, in picture sides: its width, and its centre's offset."""
+    tiles: int = 1
+    """For a mosaic of channels, how many lie along each side."""
+    names: Sequence[str] = ()
+    """Each tile's name."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One picture. All text is plain, and may be a user's."""
+
+    image: Image.Image
+    """RGB is shown as a photo; any other mode is sent losslessly and keeps crisp pixels."""
+    title: str
+    alt: str
+    colour: str | None = None
+    """The operator's colour, for the title."""
+    caption: str = ""
+    overlay: Image.Image | None = None
+    """Stretched over the image, at the sheet's opacity times its own alpha."""
+    cells: Cells | None = None
+
+
+@dataclass(frozen=True)
+class SheetRow:
+    """Panels to compare, after a `lead` panel that they all relate to."""
+
+    panels: Sequence[Panel]
+    label: str = ""
+    note: str = ""
+    lead: Panel | None = None
+    legends: Sequence[Legend] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """Every panel is drawn at `aspect`, width over height."""
+
+    title: str
+    rows: Sequence[SheetRow]
+    aspect: float = 1
+    picture: Image.Image | None = None
+    """With panels that have cells: the picture on which a cell's window and field are marked."""
+
+    @property
+    def shape(self) -> float:
+        """The aspect, held to what a page can show."""
+        return min(max(self.aspect, 0.5), 3)
+
+
+def is_photo(image: Image.Image) -> bool:
+    """Whether smoothing and JPEG suit the image. Maps and tiny pictures keep their pixels."""
+    return image.mode == "RGB" and min(image.size) > 64 and image.getcolors(256) is None
+
+
+def flatten(panel: Panel, opacity: float, size: tuple[int, int]) -> Image.Image:
+    """The panel at `size`, with its overlay blended in."""
+    resample = Image.Resampling.BILINEAR if is_photo(panel.image) else Image.Resampling.NEAREST
+    flat = panel.image.resize(size, resample).convert("RGB")
+    if panel.overlay:
+        over = panel.overlay.resize(size, Image.Resampling.NEAREST).convert("RGBA")
+        flat.paste(over, mask=over.getchannel("A").point(lambda alpha: alpha * opacity))
+    return flat
+
+
+def png(image: Image.Image) -> bytes:
+    """The image as a PNG file, compressed for speed."""
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()

@@ -1,0 +1,119 @@
+"""The three views of the Explanations page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import streamlit as st
+
+from bpca.analysis import explanations, trust
+from bpca.analysis.explanations import Explanation
+from bpca.analysis.picture import Picture
+from bpca.analysis.zones import Subject
+from bpca.draw.sheet import Sheet
+from bpca.explain import METHODS
+from bpca.explain.run import Request
+from bpca.pooling import POOLINGS
+from bpca.ui import charts, controls, downloads, jobs, sheet, text
+from bpca.views.explanations import fidelity_charts, figures
+from bpca.views.explanations.widgets.zones import Chosen
+
+
+@dataclass(frozen=True)
+class Asked:
+    """What all three views share."""
+
+    picture: Picture
+    subjects: Sequence[Subject]
+    chosen: Chosen
+    preset: str
+    seed: int
+    opacity: float
+
+    @property
+    def key(self) -> tuple:
+        return tuple(s.key for s in self.subjects), self.chosen.zone, self.preset, self.seed
+
+    def request(self, methods: Sequence[str] = tuple(METHODS)) -> Request:
+        return explanations.request(methods, self.preset, self.subjects[0].side)
+
+    def blank(self) -> list[Explanation]:
+        """What to show until the first maps arrive."""
+        return [explanations.blank(subject, self.chosen.zone) for subject in self.subjects]
+
+    def show(self, drawn: Sheet) -> None:
+        clicks = self.chosen
+        sheet.show(
+            drawn, "maps", opacity=self.opacity, on_click=clicks.on_click, marker=clicks.marker
+        )
+
+
+def compare(asked: Asked, methods: Sequence[str], sign: str, seeds: int) -> None:
+    """The chosen methods, side by side across poolings."""
+    subjects, zone, request = asked.subjects, asked.chosen.zone, asked.request(methods)
+    key = asked, tuple(sorted(methods))
+    work = partial(explanations.explain, subjects, [zone], request, asked.seed)
+    with st.container(key="progress"):
+        outcome = jobs.run(("explain", key), work, "Explaining")
+        columns = outcome.value or asked.blank()
+        if outcome.done and seeds > 1:
+            numbers = range(asked.seed, asked.seed + seeds)
+            repeat = partial(explanations.with_agreement, subjects, zone, request, numbers)
+            columns = jobs.run(("agree", key, seeds), repeat, "Repeating LIME").value or columns
+    drawn = figures.comparison(asked.picture, columns, methods, sign)
+    asked.show(drawn)
+    if outcome.done:
+        arrays = partial(explanations.arrays, {each.pooling: each for each in columns})
+        downloads.offer("explanations", drawn, opacity=asked.opacity, arrays=arrays)
+
+
+def rank(asked: Asked) -> None:
+    """Every method's fidelity on one network, and the curves behind it."""
+    samples = trust.FIDELITY_SAMPLES[asked.preset]
+    zones = [asked.chosen.zone]
+    work = partial(trust.rank, asked.subjects[0], zones, asked.request(), asked.seed, samples)
+    outcome = jobs.run(("rank", asked), work, "Ranking")
+    [ranking] = outcome.value or [trust.Ranking(asked.blank()[0])]
+    with st.container():
+        if ranking.scores:
+            charts.side_by_side(fidelity_charts.bar_charts(ranking))
+            _curves(asked.picture, ranking)
+    asked.show(figures.every_method(asked.picture, ranking.explanation))
+    if ranking.scores:
+        found = ranking.explanation
+        title = f"Fidelity of explanations of {found.zone}, {POOLINGS[found.pooling].label} pooling"
+        figure = charts.figure(title, fidelity_charts.bar_charts(ranking))
+        downloads.offer("ranking", figure, rows=ranking.rows, arrays=found.arrays)
+
+
+def _curves(picture: Picture, ranking: trust.Ranking) -> None:
+    labels = {name: trust.LABELS[name] for name in ranking.scores}
+    shares = {100 * step // trust.STEPS: step for step in range(trust.STEPS + 1)}
+    with st.container(horizontal=True):
+        best = next(iter(ranking.ordered("insertion")))
+        method = controls.choice("curve", "Curves of", labels, best, style="menu")
+        percents = {share: f"{share}%" for share in shares}
+        step = shares[controls.choice("share", "Pixels", percents, 30, style="slider", width=300)]
+    chart, pictures = st.columns(2)
+    with chart:
+        alt = "The score as the most important pixels are deleted and inserted"
+        charts.show(fidelity_charts.curves(ranking, method, step), alt)
+    with pictures:
+        sheet.show(figures.at_step(picture, ranking, method, step), "step")
+
+
+def check(asked: Asked) -> None:
+    """Every method on one network, and on the same network with random weights."""
+    subject, zone = asked.subjects[0], asked.chosen.zone
+    work = partial(trust.randomisation, subject, zone, asked.request(), asked.seed)
+    outcome = jobs.run(("check", asked), work, "Checking")
+    trained, untrained = outcome.value or asked.blank() * 2
+    drawn = figures.before_and_after(asked.picture, trained, untrained)
+    asked.show(drawn)
+    if outcome.done and (rows := trust.verdicts(trained, untrained)):
+        rounded = [
+            {k: f"{v:z.2f}" if isinstance(v, float) else v for k, v in r.items()} for r in rows
+        ]
+        text.table(rounded, "How alike each method's maps are with trained and random weights")
+        arrays = partial(explanations.arrays, {"trained": trained, "random": untrained})
+        downloads.offer("check", drawn, opacity=asked.opacity, rows=lambda: rows, arrays=arrays)

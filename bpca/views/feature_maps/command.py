@@ -1,0 +1,89 @@
+"""`bpca maps`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from bpca.cli import options
+from bpca.cli.console import out, print_table
+from bpca.cli.outputs import OutputFolder
+from bpca.errors import BpcaError
+from bpca.files import readable
+
+
+def maps(
+    image: Path,
+    folder: options.Out,
+    network: Annotated[
+        str, typer.Option("--checkpoint", help="vgg16, or a checkpoint's name or file.")
+    ] = "unet-max",
+    pooling: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="An operator's name, or FILE.py:CLASS. Repeat it for each column.",
+            show_default="max, avg, bpca",
+        ),
+    ] = None,
+    mode: Annotated[
+        Literal["same", "swap", "trained"],
+        typer.Option(
+            help="same: one input for all operators. swap: each replaces max pooling throughout. "
+            "trained: networks of the checkpoint's kind, each trained with its operator."
+        ),
+    ] = "same",
+    calibrate: Annotated[bool, typer.Option(help="Calibrate swapped layers.")] = True,
+    channel: Annotated[
+        int | None, typer.Option(min=0, help="Show one channel.", show_default="their mean")
+    ] = None,
+    grid: Annotated[bool, typer.Option("--grid", help="Show 16 channels at once.")] = False,
+    raw: Annotated[
+        bool, typer.Option("--raw", help="Colour raw, not standardised, values.")
+    ] = False,
+    differences: Annotated[
+        bool, typer.Option("--differences", help="Add differences from the first operator.")
+    ] = False,
+    device: options.Device = "auto",
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Compare operators block by block: a figure, the maps as arrays, and what survives."""
+    from bpca.analysis import maps as analysis
+    from bpca.analysis import networks
+    from bpca.analysis.picture import LARGEST_SIDE, Picture
+    from bpca.data.images import load_image
+    from bpca.draw.figure import figure_png
+    from bpca.draw.tables import csv_bytes, npz_bytes
+    from bpca.views.feature_maps.figures import View, maps_sheet, top_five
+
+    names = options.pooling_names(pooling or ["max", "avg", "bpca"])
+    picture = Picture.of(load_image(image, max_side=LARGEST_SIDE), readable(image.name))
+    entry = networks.find(network)
+    outputs, stem = OutputFolder(folder, overwrite), f"{image.stem}_maps"
+    outputs.check(f"{stem}.{suffix}" for suffix in ("png", "csv", "npz"))
+    trained = networks.members(entry.family) if mode == "trained" else dict.fromkeys(names, entry)
+    if missing := [name for name in names if name not in trained]:
+        raise BpcaError(f"No {entry.family_label} was trained with {missing[0]}. Try --mode swap.")
+    choices = [analysis.Choice(mode, trained[name], name, calibrate) for name in names]
+    comparison = analysis.compare(picture, choices, device=device)
+    most = len(comparison.columns[0].blocks[-1].after)
+    if channel is not None and channel >= most:
+        raise BpcaError(f"The widest block has channels 0 to {most - 1}: lower --channel.")
+    show = "grid" if grid else "mean" if channel is None else "one"
+    view = View(show, channel or 0, 0, "raw" if raw else "standard", differences)
+    outputs.write_all(
+        {
+            f"{stem}.png": figure_png(maps_sheet(comparison, view)),
+            f"{stem}.csv": csv_bytes(comparison.figures()),
+            f"{stem}.npz": npz_bytes(comparison.arrays()),
+        }
+    )
+
+    def shown(value: object) -> str:
+        return (
+            f"{value:.3f}" if isinstance(value, float) else "flat" if value is None else str(value)
+        )
+
+    for table in (comparison.figures(), top_five(comparison)):
+        if table:
+            print_table(list(table[0]), [list(map(shown, row.values())) for row in table])
+    out.print(f"Wrote {readable(folder / stem)}.png, .csv and .npz")

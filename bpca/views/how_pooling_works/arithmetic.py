@@ -1,0 +1,123 @@
+"""An operator's arithmetic, written out for each window. The result is always the layer's own.
+
+An operator with no entry in `_WRITTEN` is explained through its gradient.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bpca.analysis.bpca_steps import Fit, local_block_weights
+from bpca.analysis.windows import Pooled, Window, cut
+from bpca.draw.board import Note, NoteTable
+from bpca.pooling import find_pooling
+from bpca.views.how_pooling_works.cells import number, slope, table
+
+_MOST_TERMS = 4  # a longer sum of products is left to its two tables
+
+
+@dataclass(frozen=True)
+class _Step:
+    block: np.ndarray
+    gradient: np.ndarray
+    result: str
+    layer: Any
+
+    def table(self, strong: Iterable[int] = ()) -> NoteTable:
+        return table("window", self.block, strong=[int(index) for index in strong])
+
+    def used(self) -> np.ndarray:
+        """The window's cells that the layer took."""
+        return np.flatnonzero(self.gradient)
+
+
+def _term(value: float, text: Callable[[float], str] = number) -> str:
+    return f"({text(value)})" if text(value).startswith("−") else text(value)
+
+
+def _listed(values: np.ndarray) -> str:
+    return ", ".join(map(number, values.flat))
+
+
+def _mean(values: np.ndarray, power: str = "") -> str:
+    return f"({' + '.join(_term(value) + power for value in values.flat)}) ÷ {values.size}"
+
+
+def _products(values: np.ndarray, weights: np.ndarray) -> str:
+    if values.size > _MOST_TERMS:
+        return f"sum of the {values.size} products"
+    pairs = zip(values.flat, weights.flat, strict=True)
+    return " + ".join(f"{_term(value)}×{_term(weight, slope)}" for value, weight in pairs)
+
+
+def _weighted(step: _Step, weights: np.ndarray, label: str) -> Note:
+    tables = [step.table(), table(label, weights, slope, before="×")]
+    return Note([f"{_products(step.block, weights)} = {step.result}"], tables)
+
+
+def _mixed(step: _Step) -> Note:
+    share, block = step.layer.logit.sigmoid().item(), step.block
+    parts = f"{slope(share)}×{_term(block.max())} + {slope(1 - share)}×{_term(block.mean())}"
+    return Note(["A blend of the max and the mean:", f"{parts} = {step.result}"], [step.table()])
+
+
+def _softpool(step: _Step) -> Note:
+    powers = np.exp(step.block - step.block.max())
+    return _weighted(step, powers / powers.sum(), "softmax")
+
+
+def _stochastic(step: _Step) -> Note:
+    sizes = step.block.clip(0) + (step.block.max() <= 0)
+    return _weighted(step, sizes / sizes.sum(), "chances")
+
+
+_WRITTEN: dict[str, Callable[[_Step], Note]] = {
+    "max": lambda s: Note([f"max({_listed(s.block)}) = {s.result}"], [s.table(s.used())]),
+    "avg": lambda s: Note([f"{_mean(s.block)} = {s.result}"], [s.table(s.used())]),
+    "subsample": lambda s: Note([f"top left = {s.result}"], [s.table(s.used())]),
+    "lp": lambda s: Note([f"√({_mean(s.block, '²')}) = {s.result}"], [s.table()]),
+    "avg-topk": lambda s: Note(
+        [f"{_mean(s.block.flat[s.used()])} = {s.result}"], [s.table(s.used())]
+    ),
+    "bpca-local": lambda s: _weighted(s, local_block_weights(s.block), "weights"),
+    "mixed": _mixed,
+    "softpool": _softpool,
+    "stochastic": _stochastic,
+}
+
+
+def arithmetic(name: str, values: np.ndarray, window: Window, pooled: Pooled) -> list[Note]:
+    """A note for each step of the window."""
+    if name in ("bpca", "bpca-published"):  # on one channel they are the same
+        fit = Fit.of(values[None], window.kernel, window.stride)
+        return [score_note(fit, step, pooled.output.flat[step]) for step in window.steps]
+    notes = []
+    for index in window.steps:
+        box, result = window.box(index), pooled.output.flat[index]
+        field = pooled.reach(window, index)
+        near = max(field[2:]) <= window.kernel + 2
+        block, gradient = (
+            cut(a, field if near else box) for a in (values, pooled.gradients[index])
+        )
+        step = _Step(block, gradient, number(result), pooled.layer)
+        if name in _WRITTEN:
+            notes.append(_WRITTEN[name](step))
+        elif np.isclose((block * gradient).sum(), result, rtol=1e-4, atol=1e-4):
+            notes.append(_weighted(step, gradient, "weights"))
+        else:
+            call = f"{find_pooling(name).label}({_listed(block) if block.size < 10 else '…'})"
+            lines = [] if near else ["It also uses cells beyond the window."]
+            tables = [step.table(), table("gradient", gradient, slope)]
+            notes.append(Note([*lines, f"{call} = {step.result}"], tables))
+    return notes
+
+
+def score_note(fit: Fit, step: int, result: float) -> Note:
+    """A standardised block times the axis."""
+    if not fit.deviation.any():
+        return Note(["All windows are alike, so there is no axis to find.", f"= {number(result)}"])
+    block = fit.square(fit.standardised[step])
+    tables = [table("standardised", block), table("axis", fit.axis, slope, before="×")]
+    return Note([f"{_products(block, fit.axis)} = {number(result)}"], tables)

@@ -1,0 +1,179 @@
+"""`bpca compare`."""
+
+import hashlib
+import os
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bpca import paths
+from bpca.cli import options, recipes
+from bpca.cli.console import err, out, print_table, reporting
+from bpca.cli.outputs import LEDGER, OutputFolder
+from bpca.errors import BpcaError
+from bpca.files import readable
+from bpca.memory import reuse_freed_memory
+
+if TYPE_CHECKING:
+    from bpca.analysis.comparison import PoolingComparison
+    from bpca.training.compare import TrialSet
+
+
+def compare(
+    context: typer.Context,
+    pooling: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A name or FILE.py:CLASS; NAME+unpool adds learned unpooling. Repeat it, or use "
+            "commas. The first is the baseline.",
+            show_default="max,avg,bpca",
+        ),
+    ] = None,
+    data: recipes.Folder = None,
+    images: Annotated[
+        Path | None, typer.Option(help="Score this folder of pictures, with no training.")
+    ] = None,
+    model: recipes.Model = None,
+    seeds: Annotated[int, typer.Option(min=1, max=100, help="Runs for each operator.")] = 3,
+    folder: Annotated[
+        Path | None,
+        typer.Option(
+            "--out",
+            help="For the runs and the report.",
+            show_default="one that the dashboard lists",
+        ),
+    ] = None,
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="Say how long it would take, and stop.")
+    ] = False,
+    preset: recipes.Preset = "standard",
+    epochs: recipes.Epochs = None,
+    width: recipes.Width = None,
+    size: recipes.Size = None,
+    batch_size: recipes.BatchSize = None,
+    learning_rate: recipes.LearningRate = None,
+    best_by: recipes.BestBy = None,
+    augment: recipes.Augment = None,
+    phase_pictures: recipes.PhasePictures = None,
+    device: options.Device = "auto",
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Train with each operator over several seeds, and say which differences are clear.
+
+    Repeat the command to resume it, with more operators or seeds if you like.
+    """
+    from bpca.analysis.untrained import SIZE
+    from bpca.devices import pick_device
+    from bpca.training.compare import TrialSet, list_trials
+    from bpca.training.recipe import make_recipe
+    from bpca.training.result import COMPARISON, PICTURE_COMPARISON
+    from bpca.training.train import load_data
+
+    typed = [part.strip() for value in pooling or ["max,avg,bpca"] for part in value.split(",")]
+    labels = _labels(typed)
+    if images:
+        if data or estimate:
+            raise BpcaError("--images trains nothing: leave out --data and --estimate.")
+        size = SIZE if size is None else size
+        folder = folder or _pictures_folder(images, labels, size)
+        outputs = _report_folder(folder, PICTURE_COMPARISON, overwrite)
+        found = _score_pictures(images, typed, labels, size)
+        _report(found, outputs, PICTURE_COMPARISON)
+        for problem in found.data["left_out"]:
+            err.print(f"Left out: {problem}", style="red")
+        raise typer.Exit(1 if found.data["left_out"] else 0)
+
+    given = recipes.recipe_options(context)
+    recipe, data, chosen = make_recipe(**given), options.pet_folder(data), pick_device(device)
+    folder = folder or paths.comparisons() / f"{recipe.model}-{preset}-{data.resolve().name}"
+    outputs = _report_folder(folder, COMPARISON, overwrite or estimate)
+    trials = list_trials(labels, seeds, given, folder)
+    command = recipes.command_line(
+        "compare", data, typed, {"model": recipe.model} | given | {"seeds": seeds}
+    )
+    reuse_freed_memory(1024)
+    err.print(f"Checking {data}")
+    study = TrialSet(load_data(data, recipe, needs_test=True), trials, chosen, command)
+    err.print(recipes.describe_data(study.data))
+    left = study.seconds_left()
+    (out if estimate else err).print(
+        f"{sum(map(bool, left))} of {len(trials)} runs to train, in about {_duration(sum(left))}."
+    )
+    if not estimate:
+        _report(_train_all(study, left), outputs, COMPARISON)
+
+
+def _labels(typed: list[str]) -> list[str]:
+    from bpca.training.result import UNPOOL
+
+    labels = {
+        options.pooling_names([value.removesuffix(UNPOOL)])[0] + UNPOOL * value.endswith(UNPOOL): 0
+        for value in typed
+    }
+    if len(labels) < 2:
+        raise BpcaError("Give at least two operators, as in --pooling max,my_layer.py:MyPool.")
+    return list(labels)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"
+
+
+def _pictures_folder(images: Path, labels: list[str], size: int) -> Path:
+    """The same for the same pictures, operators and size, and for nothing else."""
+    digest = hashlib.sha256(os.fsencode(f"{images.resolve()} {labels} {size}")).hexdigest()
+    return paths.comparisons() / f"{images.resolve().name}-{digest[:6]}"
+
+
+def _report_folder(folder: Path, stem: str, overwrite: bool) -> OutputFolder:
+    from bpca.analysis.comparison import read_comparison
+    from bpca.views.results.report import report_names
+
+    if not (folder / LEDGER).exists():  # A stored report, copied without its ledger, is still ours.
+        with suppress(BpcaError, OSError):
+            overwrite = bool(read_comparison(folder / f"{stem}.json"))
+    outputs = OutputFolder(folder, overwrite)
+    outputs.check(report_names(stem))
+    return outputs
+
+
+def _score_pictures(
+    images: Path, typed: list[str], labels: list[str], size: int
+) -> "PoolingComparison":
+    from bpca.analysis.untrained import score_folder
+
+    command = recipes.command_line("compare", images, typed, {"size": size}, "--images")
+    with reporting("Scoring") as report:
+        return score_folder(images, labels, size, command=command, report=report)
+
+
+def _train_all(study: "TrialSet", left: list[float]) -> "PoolingComparison":
+    from bpca.analysis.comparison import compare_results
+    from bpca.devices import describe
+
+    results = defaultdict(list)
+    for number, trial in enumerate(study.trials):
+        if left[number]:
+            err.print(
+                f"Run {number + 1}/{len(left)}: {trial.label}, seed {trial.recipe.seed}, in "
+                f"{trial.folder} (about {_duration(sum(left[number:]))} left in all)"
+            )
+        with recipes.epochs_reported() as report:
+            results[trial.label].append(study.finish(trial, report))
+    return compare_results(results, study.command, describe(study.device))
+
+
+def _report(comparison: "PoolingComparison", outputs: OutputFolder, stem: str) -> None:
+    from bpca.views.results.report import report_files, tables
+
+    files = report_files(comparison, stem)
+    outputs.write_all(files)
+    for table in tables(comparison):
+        out.print(f"\n{table.title}")
+        print_table(list(table.rows[0]), (list(row.values()) for row in table.rows))
+    out.print(f"\nWrote {', '.join(files)} in {readable(outputs.path)}")

@@ -1,0 +1,178 @@
+"""Masks as pictures: overlays, errors and disagreement."""
+
+from collections.abc import Sequence
+from itertools import cycle, islice
+
+import numpy as np
+from PIL import Image
+from plotly import colors
+
+from bpca.analysis.picture import Picture
+from bpca.analysis.segmentation import Prediction, Scoring
+from bpca.cache import cached
+from bpca.data.legends import is_ground
+from bpca.data.marks import UNLABELLED
+from bpca.draw.colours import Swatches
+from bpca.draw.sheet import Panel, Sheet, SheetRow, flatten
+from bpca.pooling import POOLINGS
+
+_PET = {"pet": "#00B8D9", "background": "#1B1B3A", "border": "#FFD400"}
+_UNLABELLED_COLOUR = "#FFFFFF"
+_MARK_AND_GREYS = bytes.fromhex("D81B60") + bytes(np.arange(1, 256, dtype="u1").repeat(3))
+
+
+def class_colours(classes: Sequence[str]) -> Swatches:
+    """The Pet classes keep their colours; others take a colour-blind-safe series."""
+    safe = (
+        "#{:02x}{:02x}{:02x}".format(*map(int, colors.unlabel_rgb(c)))
+        for c in colors.qualitative.Safe
+    )
+    spare = islice(cycle(safe), len(classes))
+    return Swatches(
+        classes, [_PET.get(name, other) for name, other in zip(classes, spare, strict=True)]
+    )
+
+
+def overlay(
+    image: Image.Image, mask: np.ndarray, classes: Sequence[str], opacity: float
+) -> Image.Image:
+    """The picture with its mask blended in."""
+    panel = Panel(image, "", "", overlay=class_colours(classes).paint(mask))
+    return flatten(panel, opacity, image.size)
+
+
+def titles(predictions: Sequence[Prediction]) -> list[str]:
+    """The operators' names where the networks differ in nothing else."""
+    alike = len({p.entry.family for p in predictions}) == 1 and not predictions[0].entry.is_users
+    return [POOLINGS[p.entry.pooling].label if alike else p.entry.label for p in predictions]
+
+
+def _marked(photo: Image.Image, where: np.ndarray) -> Image.Image:
+    """Some pixels in colour, on a pale copy of the picture."""
+    pale = 175 + np.asarray(photo.convert("L")) // 32 * 10
+    picture = Image.fromarray(np.where(where, 0, pale).astype(np.uint8))
+    picture.putpalette(_MARK_AND_GREYS)
+    return picture
+
+
+def _share(classes: Sequence[str], mask: np.ndarray) -> str:
+    """How much the first class covers that is not the ground."""
+    index = 1 if is_ground(classes[0]) or classes[0] == "class 0" else 0
+    return f"{np.mean(mask == index):.0%} {classes[index]}"
+
+
+class _Panels:
+    """The predictions at the size that a page shows."""
+
+    def __init__(self, picture: Picture, predictions: Sequence[Prediction]) -> None:
+        small = picture.image.width < 128 and picture.image.height < 128
+        self.photo = picture.shown()
+        if small:
+            factor = 256 // max(picture.image.size)
+            self.photo = self.photo.resize(
+                [side * factor for side in self.photo.size], Image.Resampling.NEAREST
+            )
+        self.predictions = predictions
+        self.masks = [prediction.mask(self.photo.size) for prediction in predictions]
+        self.keys = [class_colours(prediction.entry.classes) for prediction in predictions]
+        self.painted = [key.paint(mask) for key, mask in zip(self.keys, self.masks, strict=True)]
+        self.legends = list({tuple(key.names): key for key in self.keys}.values())
+
+    def each(
+        self, what: str, images: Sequence[Image.Image], captions: Sequence[str], over: bool = False
+    ) -> list[Panel]:
+        return [
+            Panel(
+                self.photo if over else image,
+                title,
+                f"{title}: {what}",
+                POOLINGS[prediction.entry.pooling].colour,
+                caption,
+                image if over else None,
+            )
+            for prediction, title, image, caption in zip(
+                self.predictions, titles(self.predictions), images, captions, strict=True
+            )
+        ]
+
+    def overlays(self) -> SheetRow:
+        captions = [
+            f"{p.scores.accuracy:.1%} right · mIoU\u00a0{p.scores.miou:.3f}" if p.scores else ""
+            for p in self.predictions
+        ]
+        panels = self.each("the predicted mask over the picture", self.painted, captions, over=True)
+        lead = Panel(self.photo, "Picture", "The chosen picture")
+        return SheetRow(panels, "Overlay", lead=lead, legends=self.legends)
+
+    def _truth(self, scoring: Scoring) -> np.ndarray:
+        shown = Image.fromarray(scoring.truth).resize(self.photo.size, Image.Resampling.NEAREST)
+        return np.asarray(shown)
+
+    def _true_mask(self) -> Panel | None:
+        """In the classes of the first network that it can score."""
+        for prediction, key in zip(self.predictions, self.keys, strict=True):
+            if prediction.scoring:
+                truth = np.minimum(self._truth(prediction.scoring), len(key.names))
+                key = Swatches([*key.names, "unlabelled"], [*key.colours, _UNLABELLED_COLOUR])
+                caption = "white is unlabelled" if truth.max() == len(key.names) - 1 else ""
+                return Panel(key.paint(truth), "True mask", "The true mask", caption=caption)
+        return None
+
+    def _errors(self, prediction: Prediction, scoring: Scoring) -> np.ndarray:
+        truth = self._truth(scoring)
+        return (prediction.mask(self.photo.size, scoring.lacking) != truth) & (truth != UNLABELLED)
+
+    def plain(self) -> SheetRow:
+        captions = [
+            _share(p.entry.classes, mask)
+            for p, mask in zip(self.predictions, self.masks, strict=True)
+        ]
+        panels = self.each("the predicted mask", self.painted, captions)
+        return SheetRow(panels, "Prediction", lead=self._true_mask())
+
+    def differences(self) -> list[SheetRow]:
+        comparable = len(self.masks) > 1 and len(self.legends) == 1
+        stack, lead = np.stack(self.masks), None
+        if comparable:
+            split = (stack != stack[0]).any(axis=0)
+            caption = f"{split.mean():.1%} of pixels"
+            lead = Panel(
+                _marked(self.photo, split),
+                "Models disagree",
+                "Where the models disagree",
+                caption=caption,
+            )
+        if all(prediction.scoring for prediction in self.predictions):
+            label, note = "Errors", "where a model differs from the true mask"
+            wrong = np.stack([self._errors(p, p.scoring) for p in self.predictions if p.scoring])
+            shares = [1 - p.scores.accuracy for p in self.predictions if p.scores]
+        elif comparable:
+            label, note = "Disagreement", "where no other model gives the same answer"
+            wrong = np.stack([(stack == mask).sum(axis=0) == 1 for mask in stack])
+            shares = list(wrong.mean(axis=(1, 2)))
+        else:
+            return []
+        images = [_marked(self.photo, where) for where in wrong]
+        panels = self.each(note, images, [f"{share:.1%} of pixels" for share in shares])
+        return [SheetRow(panels, label, note, lead)]
+
+
+@cached
+def segmentation_sheet(picture: Picture, predictions: Sequence[Prediction]) -> Sheet:
+    """The overlays, the bare masks, the errors and where the models disagree."""
+    panels = _Panels(picture, predictions)
+    rows = [panels.overlays(), panels.plain(), *panels.differences()]
+    return Sheet("Segmentation, with each pooling", rows, picture.aspect)
+
+
+def score_table(predictions: Sequence[Prediction]) -> list[dict[str, str]]:
+    """Scores down, models across. Empty without a true mask."""
+    columns = {
+        title: p.scores.as_text(list(p.entry.classes))
+        for title, p in zip(titles(predictions), predictions, strict=True)
+        if p.scores
+    }
+    names = dict.fromkeys(name for column in columns.values() for name in column)
+    return [
+        {"Score": name} | {title: c.get(name, "") for title, c in columns.items()} for name in names
+    ]

@@ -1,0 +1,109 @@
+"""The Explanations page, without a browser."""
+
+import json
+import re
+
+import pytest
+from PIL import Image
+
+from bpca.analysis import explanations, networks, zones
+from bpca.analysis.picture import Picture
+from bpca.explain import METHODS
+from bpca.models.vgg import weights_path
+from bpca.ui.picker import sample
+from bpca.views.explanations.figures import comparison
+
+
+@pytest.fixture
+def finished(open_page, tiny):
+    """The page once its jobs have ended."""
+
+    def run(**query):
+        app = open_page("explanations", **{"network": f"run:{tiny}"} | query)
+        while app.session_state.waiting:
+            app.session_state.job.done.wait(60)
+            app.run()
+        assert not app.exception and not app.warning
+        return app
+
+    return run
+
+
+def rows(app, title):
+    sent = (json.loads(component.proto.json) for component in app.get("bidi_component"))
+    return next(data["rows"] for data in sent if data.get("title", "").startswith(title))
+
+
+def test_operators_stand_side_by_side_on_one_scale_and_lime_reports_on_itself(finished):
+    lime, gradients = rows(finished(seeds=2), "What the prediction of “pet”")
+    for row in (lime, gradients):
+        assert [panel["title"] for panel in row["panels"]] == ["Max", "Average", "BPCA"]
+        assert len(row["legends"]) == 1 and None not in [p["overlay"] for p in row["panels"]]
+    for panel in gradients["panels"]:
+        assert float(re.search(r"Sum \S+ of \S+: (\S+)% off", panel["caption"])[1]) <= 5
+    for words in ("superpixels", "Fit: R²", "Over 2 seeds: r"):
+        assert all(words in panel["caption"] for panel in lime["panels"])
+
+
+def test_the_ranking_names_winners_and_the_curves_follow_the_link(finished):
+    app = finished(view="rank", curve="random", share=100)
+    *bars, curves = (json.loads(chart.proto.spec)["data"] for chart in app.get("plotly_chart"))
+    assert len(bars) == 3 and all({"Random map", "RISE"} <= set(chart[0]["y"]) for chart in bars)
+    assert sum("is better" in text.value for text in app.markdown) == 3
+    [step] = rows(app, "Deletion and insertion by Random map")
+    deleted, inserted = (panel["caption"] for panel in step["panels"])
+    assert deleted == f"Top 100% blackened: score {curves[2]['y'][0]:#.2g}"
+    assert inserted == f"Only the top 100%: score {curves[0]['y'][0]:#.2g}"
+
+
+def test_the_check_shows_every_method_with_both_sets_of_weights(finished):
+    shown = rows(finished(view="check"), "Explaining “pet” with trained and random weights")
+    random = [panel for row in shown if row["label"] == "Random weights" for panel in row["panels"]]
+    assert [panel["title"] for panel in random] == [method.label for method in METHODS.values()]
+    assert "\nρ " in random[0]["caption"] and "ρ 1.00" not in random[0]["caption"]
+
+
+@pytest.mark.parametrize(("view", "title"), [("maps", "What"), ("rank", "Twelve"), ("check", "Ex")])
+def test_an_empty_zone_says_so(finished, view, title):
+    app = finished(view=view, ops="max", **{"class": "[b]ghost"})
+    panels = [panel for row in rows(app, title) for panel in row["panels"]]
+    assert all(p["caption"].startswith("Empty zone") and p["overlay"] is None for p in panels)
+
+
+def test_a_black_picture_has_an_all_zero_map_that_says_so(tiny):
+    black = Picture.of(Image.new("RGB", (32, 32)), "black")
+    subject = zones.predict(networks.load(networks.find(tiny)), black)
+    found = explanations.explain([subject], [zones.Zone(0)], {"gradient-input": {}})
+    [panel] = comparison(black, found, ["gradient-input"], "both").rows[0].panels
+    assert panel.caption.startswith("All-zero map") and panel.overlay is None
+
+
+def test_networks_of_two_sizes_get_patches_of_one_share(tiny):
+    subjects = [
+        zones.predict(networks.load(networks.find(name)), sample("kitten"))
+        for name in ("unet-max", tiny)
+    ]
+    assert explanations.passes(subjects, {"occlusion": {"patch": 64, "stride": 32}}) == 2 * (1 + 9)
+
+
+def test_a_request_past_the_limit_is_refused_with_its_estimate(finished):
+    app = finished(preset="thesis", methods="rise,sobol", ops="max,avg,bpca,lp,mixed,subsample")
+    assert "passes of the model\\, roughly" in app.error[0].value
+
+
+def test_changing_the_picture_cancels_the_work(open_page):
+    app = open_page("explanations", preset="thesis", methods="sobol", ops="max")
+    job = app.session_state.job
+    app.query_params.update({"picture": "dog", "methods": "saliency"})
+    app.run()
+    assert job.done.wait(30) and "stopped" in str(job.error) and job.fraction < 0.5
+
+
+@pytest.mark.skipif(weights_path() is None, reason="VGG-16 is not downloaded.")
+def test_a_classifier_offers_its_top_five_and_any_class_by_name(finished):
+    query = {"network": "vgg16", "picture": "dog", "ops": "max", "methods": "grad-cam"}
+    app = finished(**query, **{"class": "tabby"})
+    offered = next(menu for menu in app.selectbox if menu.label == "Class").options
+    assert offered[0].startswith("German shepherd (") and len(offered) == 1000
+    assert sum(label.endswith("%)") for label in offered) == 5
+    assert rows(app, "What the prediction of “tabby”")[0]["panels"][0]["caption"]
