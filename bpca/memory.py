@@ -10,7 +10,7 @@ def reuse_freed_memory(megabytes: int) -> None:
     """Keep up to `megabytes` of freed memory in this process.
 
     glibc gives large blocks back to the kernel at once, and the page faults of asking for them
-    again take a fifth of a training step on the CPU. Commands call this; the library never does.
+    again slow every training step on the CPU. Commands call this; the library never does.
     """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)

@@ -21,3 +21,12 @@ def tracked(items: Sequence[T], report: Report) -> Iterator[T]:
     for done, item in enumerate(items, start=1):
         yield item
         report(done / len(items))
+
+
+def within(report: Report, start: float, end: float, label: str = "") -> Report:
+    """A report for the stretch of `report` from `start` to `end`, without partial results."""
+
+    def stretch(fraction: float, partial: object = None, text: str = "") -> None:
+        report(start + (end - start) * fraction, text=", ".join(filter(None, [label, text])))
+
+    return stretch

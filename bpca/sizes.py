@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 _LARGE = 1024
-_LONG = 1000  # A longer list is judged by a sample of this many items.
+_LONG = 1000  # A longer list is judged by a sample of at most this many items.
 
 
 def buffers(value: object) -> dict[int, int]:
@@ -35,7 +35,7 @@ def _visit(value: Any, sizes: dict[int, int]) -> None:
     parts = _parts(value)
     sizes[id(value)] = _own_bytes(value)
     if len(parts) > _LONG:
-        sample = parts[:: len(parts) // _LONG]
+        sample = parts[:: len(parts) // _LONG + 1]
         sizes[id(value)] += weigh(sample) * len(parts) // len(sample)
         return
     for part in parts:

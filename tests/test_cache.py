@@ -13,6 +13,7 @@ from bpca.analysis import networks
 from bpca.analysis.picture import Picture
 from bpca.cache import cached
 from bpca.devices import pick_device
+from bpca.sizes import weigh
 
 
 @pytest.fixture
@@ -72,3 +73,8 @@ def test_a_cache_does_not_keep_the_picture_that_it_was_asked_about():
     del picture
     gc.collect(0)
     assert watched() is None
+
+
+@pytest.mark.parametrize("count", [10, 1500, 20_000])
+def test_a_long_list_is_weighed_well_enough(count):
+    assert weigh([np.zeros(500) for _ in range(count)]) == pytest.approx(4000 * count, rel=0.02)

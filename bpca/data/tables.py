@@ -27,9 +27,6 @@ _SAMPLE_ROWS = 200
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
 _JSON = re.compile(r'(?:(?:#|//|```).*\n){0,9}\s*+(?:\[\s*+)?{\s*+"')
 
-Rows = dict[int, list[str]]
-"""Each row's cells, by the line on which it starts."""
-
 
 def read_table(source: str | Path | bytes, name: str = "") -> pd.DataFrame:
     """A table of strings, with "" for an empty cell. Its index is each row's line in the file.
@@ -40,12 +37,12 @@ def read_table(source: str | Path | bytes, name: str = "") -> pd.DataFrame:
     name = name or ("The file" if isinstance(source, bytes) else Path(source).name)
     try:
         text = _text(source)
-        header, rows = _json_lines(text) if _JSON.match(text) else _csv(text)
-        if not rows:
+        table = _json_lines(text) if _JSON.match(text) else _csv(text)
+        if table.empty:
             raise BpcaError("it has no rows of data. It needs column names, with rows below them.")
     except BpcaError as error:
         raise BpcaError(f"{name} cannot be read as a table: {error}") from None
-    return pd.DataFrame(list(rows.values()), pd.Index(rows, name="line"), header)
+    return table.fillna("").rename_axis("line")
 
 
 def _text(source: str | Path | bytes) -> str:
@@ -81,30 +78,19 @@ def _check_size(rows: int, columns: int) -> None:
             raise BpcaError(f"it has more than {most:,} {what}. Use part of it.")
 
 
-def _lines(text: str) -> io.StringIO:
-    return io.StringIO(text, newline=None)
-
-
-def _json_lines(text: str) -> tuple[list[str], Rows]:
-    names: dict[str, None] = {}
-    rows: Rows = {}
-    for number, line in enumerate(_lines(text), 1):
+def _json_lines(text: str) -> pd.DataFrame:
+    names: set[str] = set()
+    rows = {}
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if line.isspace():
             continue
         try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise BpcaError(f"line {number} is not one whole JSON object, as JSON Lines needs.")
-        names |= dict.fromkeys(record)
-        rows[number] = [_as_text(record.get(name)) for name in names]
+            rows[number] = {name: _as_text(value) for name, value in json.loads(line).items()}
+        except (ValueError, RecursionError, AttributeError):
+            raise BpcaError(f"line {number} is not one whole JSON Lines object.") from None
+        names.update(rows[number])
         _check_size(len(rows), len(names))
-    return list(names), {line: _padded(row, len(names)) for line, row in rows.items()}
-
-
-def _padded(cells: list[str], width: int) -> list[str]:
-    return cells + [""] * (width - len(cells))
+    return pd.DataFrame(list(rows.values()), list(rows))
 
 
 def _as_text(value: object) -> str:
@@ -114,7 +100,8 @@ def _as_text(value: object) -> str:
 
 def _records(text: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
     """The rows that hold anything."""
-    reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=strict)
+    lines = io.StringIO(text, newline=None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     line = 1
     try:
         for raw in reader:
@@ -149,10 +136,10 @@ def _layout(text: str) -> tuple[str, int]:
     return best, _usual_width(list(map(_trimmed, samples[best])))[1]
 
 
-def _csv(text: str) -> tuple[list[str], Rows]:
+def _csv(text: str) -> pd.DataFrame:
     separator, usual = _layout(text[: 1 << 20])
     header: list[str] = []
-    rows: Rows = {}
+    rows = {}
     for line, padded in _records(text, separator, strict=True):
         cells = _trimmed(padded)
         if not header:
@@ -164,11 +151,11 @@ def _csv(text: str) -> tuple[list[str], Rows]:
                 f"Name every column, and put quotes round any cell that holds {separator!r}."
             )
         elif cells != header:
-            rows[line] = _padded(cells, len(header))
+            rows[line] = dict(enumerate(cells))
         _check_size(len(rows), len(header))
-    kept = [i for i, name in enumerate(header) if name or any(row[i] for row in rows.values())]
-    names = [header[i] or f"column {i + 1}" for i in kept]
-    return names, {line: [row[i] for i in kept] for line, row in rows.items()}
+    table = pd.DataFrame(list(rows.values()), list(rows), range(len(header)), object).fillna("")
+    kept = {i: name or f"column {i + 1}" for i, name in enumerate(header) if name or any(table[i])}
+    return table[list(kept)].rename(columns=kept)
 
 
 def _checked(header: list[str], line: int) -> list[str]:

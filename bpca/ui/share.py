@@ -33,7 +33,7 @@ def link() -> str:
     local = here.hostname in ("localhost", "127.0.0.1")
     origin = (local and settings.current.class_address) or f"{here.scheme}://{here.netloc}"
     query = urlencode({k: v for k, v in state.last_query().items() if k != "present"}, safe=",:")
-    return f"{origin}{here.path or '/'}{'?' * bool(query)}{query}"
+    return f"{origin}{here.path or '/'}" + (f"?{query}" if query else "")
 
 
 @st.dialog("Share this view")

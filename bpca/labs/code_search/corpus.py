@@ -47,9 +47,8 @@ class Corpus:
 
     @property
     def summary(self) -> str:
-        skipped = f" Rows without a question or code, left out: {self.skipped:,}." * bool(
-            self.skipped
-        )
+        left_out = f" Rows without a question or code, left out: {self.skipped:,}."
+        skipped = left_out if self.skipped else ""
         return (
             f"{self.name}: {len(self.train):,} training, {len(self.dev):,} dev and "
             f"{len(self.test):,} test pairs.{skipped}"

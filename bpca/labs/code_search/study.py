@@ -10,8 +10,8 @@ from bpca.labs.code_search.model import Model
 from bpca.labs.code_search.scoring import RetrievalScores
 from bpca.labs.code_search.search import Index
 from bpca.labs.code_search.settings import Settings
-from bpca.labs.code_search.training import Result, train, within
-from bpca.progress import Report, silent
+from bpca.labs.code_search.training import Result, train
+from bpca.progress import Report, silent, within
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from bpca.labs.code_search.corpus import Corpus
 from bpca.labs.code_search.scoring import Estimate, RetrievalScores
 from bpca.labs.code_search.settings import ENCODERS, RULES, Settings
 from bpca.labs.code_search.study import Study
-from bpca.labs.code_search.training import Epoch, Result, train, within
+from bpca.labs.code_search.training import Epoch, Result, train
 from bpca.paths import ASSETS
-from bpca.progress import Report, silent
+from bpca.progress import Report, silent, within
 
 BUNDLED = ASSETS / "results" / "labs" / "code-search-staqc.json"
 

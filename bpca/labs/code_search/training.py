@@ -17,7 +17,7 @@ from bpca.labs.code_search.scoring import Contest, RetrievalScores, contest
 from bpca.labs.code_search.settings import Settings
 from bpca.labs.code_search.tokens import Texts
 from bpca.labs.code_search.vectors import starting_vectors
-from bpca.progress import Report, silent
+from bpca.progress import Report, silent, within
 
 _RATES = {"table": 0.4, "filters": 0.4, "vector": 0.3, "bias": 0.15, "log_gain": 0.02}
 _DEV_POOL = 2_000
@@ -127,12 +127,3 @@ def train(corpus: Corpus, settings: Settings, report: Report = silent) -> tuple[
     model.load_state_dict(weights)
     test = _contest(model, data.test, snippets, within(report, _TRAINING_SHARE, 1, "scoring"))
     return model, replace(result, test=test.scores())
-
-
-def within(report: Report, start: float, end: float, label: str = "") -> Report:
-    """A report for the stretch of `report` from `start` to `end`, without partial results."""
-
-    def stretch(fraction: float, partial: object = None, text: str = "") -> None:
-        report(start + (end - start) * fraction, text=", ".join(filter(None, [label, text])))
-
-    return stretch

@@ -109,10 +109,10 @@ def compare(
 def _labels(typed: list[str]) -> list[str]:
     from bpca.training.result import UNPOOL
 
-    labels = {
-        options.pooling_names([value.removesuffix(UNPOOL)])[0] + UNPOOL * value.endswith(UNPOOL): 0
-        for value in typed
-    }
+    labels = {}
+    for value in typed:
+        [name] = options.pooling_names([value.removesuffix(UNPOOL)])
+        labels[name + UNPOOL if value.endswith(UNPOOL) else name] = None
     if len(labels) < 2:
         raise BpcaError("Give at least two operators, as in --pooling max,my_layer.py:MyPool.")
     return list(labels)

@@ -12,6 +12,7 @@ from bpca.errors import BpcaError
 from bpca.files import readable
 
 if TYPE_CHECKING:
+    from bpca.cli.batch import InputFile
     from bpca.cli.outputs import OutputFolder
 
 _MOST_THREADS = 4  # Each may hold a picture of 120 megapixels.

@@ -54,8 +54,8 @@ def describe(setup: Setup) -> str:
     """The settings, for a title."""
     parts = [
         f"{setup.labels} labels",
-        "random mixtures" * (setup.mixture is None),
-        f"features pooled by {setup.pooling}" * (setup.pooling is not None),
-        "pseudo-labels kept" * setup.accumulate,
+        "random mixtures" if setup.mixture is None else "",
+        f"features pooled by {setup.pooling}" if setup.pooling else "",
+        "pseudo-labels kept" if setup.accumulate else "",
     ]
     return ", ".join(filter(None, parts))
