@@ -3,7 +3,7 @@
 import streamlit as st
 
 from bpca.analysis.windows import PICTURE_SIDE, Window
-from bpca.ui import controls, downloads, inspector, picker, sheet, shell, text
+from bpca.ui import board, controls, downloads, picker, sheet, shell, text
 from bpca.views.how_pooling_works import widgets, window_boards
 from bpca.views.how_pooling_works.bpca_steps import rebuilt_sheet, steps_board
 from bpca.views.how_pooling_works.channels import channels_board, channels_sheet
@@ -35,7 +35,7 @@ sentence.markdown(SENTENCES[view])
 
 picture = None
 if view == "published":
-    inspector.show(channels_board(), view)
+    board.show(channels_board(), view)
 else:
     bar = controls.toolbar("grid")
     with bar:

@@ -8,6 +8,7 @@ import typer
 
 from bpca.cli.console import err, out, print_table
 from bpca.cli.outputs import OutputFolder
+from bpca.draw import Format
 from bpca.files import readable
 
 if TYPE_CHECKING:
@@ -28,13 +29,15 @@ def reserve(folder: Path | None, overwrite: bool, *names: str) -> OutputFolder |
     return outputs
 
 
-def files(stem: str) -> tuple[str, str]:
+def files(stem: str, format: Format) -> tuple[str, str]:
     """What `deliver` writes."""
-    return f"{stem}.csv", f"{stem}.png"
+    return f"{stem}.csv", f"{stem}.{format}"
 
 
-def deliver(found: "Findings", stem: str, as_json: bool, folder: OutputFolder | None) -> None:
-    """Print the table, or every run as JSON. With a folder, write `stem.csv` and `stem.png`."""
+def deliver(
+    found: "Findings", stem: str, format: Format, as_json: bool, folder: OutputFolder | None
+) -> None:
+    """Print the table, or every run as JSON. With a folder, write the runs and the figure."""
     if as_json:
         out.print(json.dumps({"title": found.title, "runs": found.numbers}, indent=2))
     else:
@@ -42,10 +45,10 @@ def deliver(found: "Findings", stem: str, as_json: bool, folder: OutputFolder | 
         print_table(list(found.table[0]), (list(row.values()) for row in found.table))
         out.print(found.note)
     if folder:
-        from bpca.draw.chart_figure import charts_png
+        from bpca.draw.export import export
         from bpca.draw.tables import csv_bytes
 
-        figure = charts_png(found.title, found.every_chart, found.note)
-        numbers_name, figure_name = files(stem)
+        figure = export(found.figure, format)
+        numbers_name, figure_name = files(stem, format)
         folder.write_all({numbers_name: csv_bytes(found.numbers), figure_name: figure})
         err.print(f"Wrote {numbers_name} and {figure_name} in {readable(folder.path)}")

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from bpca.draw import Format
+
 Checkpoint = Annotated[
     str,
     typer.Option(
@@ -16,6 +18,7 @@ Checkpoint = Annotated[
 Device = Annotated[
     str, typer.Option(help="auto (CUDA if it works, or else the CPU), cpu, cuda or mps.")
 ]
+FigureFormat = Annotated[Format, typer.Option("--format", help="The kind of file for figures.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 Out = Annotated[Path, typer.Option("--out", help="The folder to write to.")]
 Overwrite = Annotated[

@@ -1,4 +1,4 @@
-"""Grids of numbers that are linked by steps: what the inspector shows and a figure prints.
+"""Grids of numbers that are linked by steps: what a page shows and a figure prints.
 
 A step is one place of the window. Everything that a step shows is worked out beforehand, so the
 browser only looks things up.
@@ -119,6 +119,23 @@ class Board:
     numbers: dict[str, np.ndarray] = field(default_factory=dict)
     layout: str = ""
     """On a wide screen, "across" sets the rows side by side and "stacked" fits both in height."""
+
+
+@dataclass(frozen=True)
+class BoardStep:
+    """A board at one of its steps, counted from 0: what a figure can show of it."""
+
+    board: Board
+    step: int
+
+
+def board_rows(board: Board) -> list[dict[str, object]]:
+    """The board's numbers, one a row. A stack of maps also says which map, counted from 1."""
+    return [
+        {"array": name, "map": number + 1, "row": row + 1, "column": column + 1, "value": value}
+        for name, values in board.numbers.items()
+        for (number, row, column), value in np.ndenumerate(np.array(values, ndmin=3))
+    ]
 
 
 def number(value: float, places: int = 2) -> str:

@@ -1,107 +1,91 @@
-"""A board as a sheet of pictures, for the figure that a page hands over."""
+"""A board at one step on a Matplotlib figure, with its numbers and arithmetic."""
 
-from functools import cache
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw, ImageFont
+from matplotlib.axes import Axes
+from matplotlib.collections import PatchCollection
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
 
-from bpca.draw import sheet
 from bpca.draw.board import Bars, Board, BoardPanel, Cloud, Grid, Photo
+from bpca.draw.sheet_figure import PANEL, Page
 
-_SIDE = 390  # a panel's pixels in the figure
+_SIDE = 72 * PANEL  # points
 _WINDOW = "#FFC400"
 
 
-def board_png(board: Board, step: int) -> bytes:
-    """The board at one step, with its numbers and arithmetic, on white."""
-    from bpca.draw.figure import figure_png
+def draw(board: Board, step: int) -> Figure:
+    def noted(panel: BoardPanel) -> BoardPanel:
+        lines = panel.notes[step].lines if panel.notes else ()
+        return replace(panel, caption="\n".join([panel.caption, *lines]))
 
-    rows = [
-        sheet.SheetRow(
-            [_panel(panel, step) for panel in (*row.leads, *row.panels)],
-            row.label,
-            legends=board.legends if row is board.rows[-1] else (),
-        )
-        for row in board.rows
-    ]
-    return figure_png(sheet.Sheet(board.title, rows))
+    def paint(axes: Axes, panel: BoardPanel) -> None:
+        match panel:
+            case Grid():
+                _grid(axes, panel, step)
+            case Cloud():
+                _cloud(axes, panel, step)
+            case Bars():
+                _bars(axes, panel)
+            case Photo():
+                axes.imshow(panel.image, extent=(0, 1, 1, 0), aspect="auto")
+                _mark(axes, *panel.crop)
 
-
-def board_rows(board: Board) -> list[dict[str, object]]:
-    """The board's numbers, one a row. A stack of maps also says which map, counted from 1."""
-    return [
-        {"array": name, "map": number + 1, "row": row + 1, "column": column + 1, "value": value}
-        for name, values in board.numbers.items()
-        for (number, row, column), value in np.ndenumerate(np.array(values, ndmin=3))
-    ]
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    from matplotlib.font_manager import findfont
-
-    return ImageFont.truetype(str(findfont("DejaVu Sans")), size)
+    rows = [[noted(panel) for panel in (*row.leads, *row.panels)] for row in board.rows]
+    page = Page(board.title, max(map(len, rows)))
+    for row, panels in zip(board.rows, rows, strict=True):
+        page.row(row.label, panels, paint)
+    for legend in board.legends:
+        page.legend(legend)
+    return page.figure
 
 
-def _panel(panel: BoardPanel, step: int) -> sheet.Panel:
-    image = Image.new("RGBA", (_SIDE, _SIDE), "white")
-    pen = ImageDraw.Draw(image)
-    lines = [panel.caption, *(panel.notes[step].lines if panel.notes else ())]
-    match panel:
-        case Grid():
-            _grid(pen, panel, step)
-        case Cloud():
-            _cloud(pen, panel, step)
-        case Bars():
-            _bars(pen, panel)
-        case Photo():
-            image.paste(panel.image.resize(image.size))
-            top, left, height, width = (share * _SIDE for share in panel.crop)
-            pen.rectangle((left, top, left + width, top + height), outline=_WINDOW, width=4)
-    return sheet.Panel(
-        image, panel.title, panel.title, panel.colour, "\n".join(filter(None, lines))
-    )
+def _mark(axes: Axes, top: float, left: float, height: float, width: float) -> None:
+    style: Any = {"fill": False, "edgecolor": _WINDOW, "lw": 2, "clip_on": False, "zorder": 4}
+    axes.add_patch(Rectangle((left, top), width, height, **style))
 
 
-def _grid(pen: ImageDraw.ImageDraw, grid: Grid, step: int) -> None:
-    width, height = _SIDE / grid.columns, _SIDE * grid.columns / len(grid.texts)
+def _grid(axes: Axes, grid: Grid, step: int) -> None:
+    rows = len(grid.texts) // grid.columns
     shown = dict(enumerate(zip(grid.texts, grid.fills, strict=True)))
     shown |= grid.frames[step] if grid.frames else {}
-    letters = max(len(text) for text, _ in shown.values())
-    font = _font(int(min(30, 0.62 * height, 1.5 * width / max(letters, 2.4))))
+    letters = max(2.4, *(len(text) for text, _ in shown.values()))
+    size = min(14, 0.62 * _SIDE / rows, 1.4 * _SIDE / grid.columns / letters)
+    patches = []
     for index, (text, fill) in shown.items():
-        y, x = index // grid.columns * height, index % grid.columns * width
+        y, x = divmod(index, grid.columns)
         colours = fill.split()
+        stripe = 1 / len(colours)
         for part, colour in enumerate(colours):
-            pen.rectangle((x + part * width / len(colours), y, x + width, y + height), colour)
-        pen.rectangle((x, y, x + width, y + height), outline="#999999")
-        ink = "black" if np.mean(ImageColor.getcolor(colours[0], "L")) > 120 else "white"
-        pen.text((x + width / 2, y + height / 2), text, ink, font, "mm")
-    for top, left, rows, columns in grid.marks[step] if grid.marks else ():
-        corners = (left * width, top * height, (left + columns) * width, (top + rows) * height)
-        pen.rectangle(corners, outline=_WINDOW, width=4)
+            patches.append(Rectangle((x + part * stripe, y), stripe, 1, fc=colour, lw=0))
+        ink = "black" if np.dot(to_rgb(colours[0]), (0.3, 0.59, 0.11)) > 0.47 else "white"
+        axes.text(x + 0.5, y + 0.5, text, color=ink, size=size, ha="center", va="center_baseline")
+    axes.add_collection(PatchCollection(patches, match_original=True))
+    axes.hlines(range(rows), 0, grid.columns, "0.6", lw=0.5)
+    axes.vlines(range(grid.columns), 0, rows, "0.6", lw=0.5)
+    for box in grid.marks[step] if grid.marks else ():
+        _mark(axes, *box)
+    axes.set(xlim=(0, grid.columns), ylim=(rows, 0))
 
 
-def _cloud(pen: ImageDraw.ImageDraw, cloud: Cloud, step: int) -> None:
-    def at(x: float, y: float) -> tuple[float, float]:
-        return (0.5 + 0.4 * x) * _SIDE, (0.5 - 0.4 * y) * _SIDE
-
-    pen.line([at(-1, 0), at(1, 0)], "#CCCCCC")
-    pen.line([at(0, -1), at(0, 1)], "#CCCCCC")
-    pen.line([at(*cloud.direction), at(*np.negative(cloud.direction))], cloud.colour, 5)
-    for point in cloud.points:
-        pen.circle(at(*point), 6, "#555555")
-    pen.circle(at(*cloud.points[step]), 10, _WINDOW, "black")
-    pen.text(at(1.2, -1.15), f"{cloud.axes[0]} →", "black", _font(18), "rm")
-    pen.text(at(-1.2, 1.15), f"↑ {cloud.axes[1]}", "black", _font(18), "lm")
+def _cloud(axes: Axes, cloud: Cloud, step: int) -> None:
+    x, y = cloud.direction
+    axes.plot([-1, 1], [0, 0], [0, 0], [-1, 1], color="0.8", lw=0.5)
+    axes.plot([-x, x], [-y, y], color=cloud.colour, lw=2.4)
+    axes.plot(*np.transpose(cloud.points), "o", color="0.33", ms=5)
+    axes.plot(*cloud.points[step], "o", color=_WINDOW, mec="black", ms=9)
+    axes.text(1.2, -1.15, f"{cloud.axes[0]} →", size=9, ha="right", va="center")
+    axes.text(-1.2, 1.15, f"↑ {cloud.axes[1]}", size=9, va="center")
+    axes.set(xlim=(-1.25, 1.25), ylim=(-1.25, 1.25))
 
 
-def _bars(pen: ImageDraw.ImageDraw, bars: Bars) -> None:
-    width = _SIDE / len(bars.shares)
-    font = _font(int(min(22, width / 2.5)))
+def _bars(axes: Axes, bars: Bars) -> None:
+    size = min(10, _SIDE / len(bars.shares) / 2.5)
     for index, share in enumerate(bars.shares):
-        x, top = (index + 0.5) * width, _SIDE * (0.9 - 0.78 * share)
-        colour = bars.colour if index < bars.strong else "#CCCCCC"
-        pen.rectangle((x - 0.4 * width, top, x + 0.4 * width, 0.9 * _SIDE + 1), colour)
-        pen.text((x, top - 4), f"{share:.0%}", "black", font, "mb")
-        pen.text((x, 0.95 * _SIDE), str(index + 1), "black", font, "mm")
+        axes.bar(index, share, color=bars.colour if index < bars.strong else "0.8")
+        axes.text(index, share + 0.02, f"{share:.0%}", size=size, ha="center")
+        axes.text(index, -0.07, str(index + 1), size=size, ha="center", va="center")
+    axes.set(ylim=(-0.13, 1.15))

@@ -1,7 +1,10 @@
-"""Plotly charts as one labelled picture for slides, drawn by Matplotlib with no browser."""
+"""Plotly charts redrawn on a Matplotlib figure, which needs no browser.
+
+It knows scatter, bar and heatmap traces, bands with `fill="toself"`, and the rules of `add_hline`
+and `add_vline` with their `label`.
+"""
 
 import html
-import io
 import re
 import textwrap
 from typing import Any
@@ -11,9 +14,9 @@ import plotly.graph_objects as go
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import LogFormatter, MaxNLocator, PercentFormatter
 
-from bpca.draw.figure import _DRAWING
+from bpca.draw.charts import Charts
 
 _DASHES = {"dash": "--", "dot": ":", "dashdot": "-."}
 _SYMBOLS = {"square": "s", "diamond": "D", "triangle-up": "^", "x": "X", "star": "*"}
@@ -22,7 +25,7 @@ _POINTS = 0.75  # to a CSS pixel
 
 def _plain(text: object) -> str:
     words = re.sub(r"</?[a-z]+>", "", str(text or "").replace("<br>", "\n"))
-    return html.unescape(words).replace("$", r"\$")
+    return html.unescape(words)
 
 
 def _colour(colour: Any) -> Any:
@@ -55,11 +58,13 @@ def _scatter(axes: Axes, trace: go.Scatter, x: np.ndarray, y: np.ndarray, name: 
     if "markers" in mode:
         symbol = marker.symbol or "circle"
         fill, edge = _colour(marker.color or trace.line.color), _colour(marker.line.color)
-        fill, edge = ("none", fill) if symbol.endswith("-open") else (fill, edge or "none")
+        if symbol.endswith("-open"):
+            fill, edge = "none", fill
         area = (_POINTS * np.asarray(6 if marker.size is None else marker.size)) ** 2
-        style = {"facecolors": fill, "edgecolors": edge, "alpha": marker.opacity, "zorder": 3}
+        style = {"facecolors": fill, "edgecolors": edge or "none", "alpha": marker.opacity}
         shape = _SYMBOLS.get(symbol.removesuffix("-open"), "o")
-        axes.scatter(x, y, area, marker=shape, label="" if "lines" in mode else name, **style)
+        label = "" if "lines" in mode else name
+        axes.scatter(x, y, area, marker=shape, label=label, zorder=3, **style)
     if "text" in mode:
         for across, up, text in zip(x, y, trace.text, strict=True):
             colour = _colour(trace.textfont.color) or "0.2"
@@ -98,6 +103,8 @@ def _axis(axes: Axes, side: str, about: Any, names: list[str]) -> None:
     axes.set(**{f"{side}label": _plain(about.title.text)})
     if is_log:
         axes.set(**{f"{side}scale": "log"})
+        axis.set_major_formatter("{x:,g}")
+        axis.set_minor_formatter(LogFormatter())
     if names or about.tickvals is not None:
         places = range(len(names)) if names else about.tickvals
         axis.set_ticks(places, [_plain(text) for text in names or about.ticktext or places])
@@ -114,7 +121,17 @@ def _axis(axes: Axes, side: str, about: Any, names: list[str]) -> None:
         axes.spines["bottom" if side == "x" else "left"].set_visible(False)
 
 
-def _draw(axes: Axes, chart: go.Figure) -> None:
+def _rule(axes: Axes, shape: Any) -> None:
+    label = _plain(shape.label.text)
+    if shape.x0 == shape.x1:
+        axes.axvline(shape.x0, **_line(shape.line))
+        axes.text(shape.x0, 1, f" {label}", va="top", transform=axes.get_xaxis_transform())
+    else:
+        axes.axhline(shape.y0, **_line(shape.line))
+        axes.text(0, shape.y0, f" {label}", va="bottom", transform=axes.get_yaxis_transform())
+
+
+def _chart(axes: Axes, chart: go.Figure) -> None:
     layout = chart.layout
     names: dict[str, list[str]] = {"x": [], "y": []}
     for trace in chart.data:
@@ -130,9 +147,7 @@ def _draw(axes: Axes, chart: go.Figure) -> None:
         else:
             _scatter(axes, trace, x, y, name)
     for shape in layout.shapes:
-        upright = shape.x0 == shape.x1
-        rule: Any = axes.axvline if upright else axes.axhline
-        rule(shape.x0 if upright else shape.y0, **_line(shape.line))
+        _rule(axes, shape)
     for side in "xy":
         _axis(axes, side, layout[f"{side}axis"], names[side])
     axes.spines[["top", "right"]].set_visible(False)
@@ -140,23 +155,13 @@ def _draw(axes: Axes, chart: go.Figure) -> None:
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, frameon=False)
 
 
-def charts_png(title: str, charts: dict[str, go.Figure], note: str = "") -> bytes:
-    """Charts side by side under their headings, on white.
-
-    It draws scatter, bar and heatmap traces, and the rules of `add_hline` and `add_vline`.
-    """
-    columns = min(3, len(charts)) if len(charts) != 4 else 2
-    rows, width = -(-len(charts) // columns), max(9, 5.4 * columns)
-    with _DRAWING:
-        figure = Figure((width, 0.6 + 5 * rows), dpi=150, layout="constrained")
-        figure.suptitle(
-            textwrap.fill(title, int(width * 7)), weight="bold", size=15, parse_math=False
-        )
-        figure.supxlabel(textwrap.fill(note, int(width * 12)), size=10, parse_math=False)
-        for place, (heading, chart) in enumerate(charts.items(), 1):
-            axes = figure.add_subplot(rows, columns, place)
-            axes.set_title(heading, parse_math=False)
-            _draw(axes, chart)
-        buffer = io.BytesIO()
-        figure.savefig(buffer, format="png")
-    return buffer.getvalue()
+def draw(titled: Charts) -> Figure:
+    count = len(titled.charts)
+    columns = 2 if count == 4 else min(3, count)
+    rows, width = -(-count // columns), max(9, 5.4 * columns)
+    figure = Figure((width, 0.6 + 5 * rows), dpi=150, layout="constrained")
+    figure.suptitle(textwrap.fill(titled.title, int(width * 7)), weight="bold", size=15)
+    figure.supxlabel(textwrap.fill(titled.note, int(width * 12)), size=10)
+    for place, (heading, chart) in enumerate(titled.charts.items(), 1):
+        _chart(figure.add_subplot(rows, columns, place, title=heading), chart)
+    return figure

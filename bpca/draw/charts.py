@@ -1,6 +1,7 @@
 """What the Plotly charts share: a frame that reads on a phone and in both themes."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,15 @@ import plotly.graph_objects as go
 from PIL import ImageColor
 
 GREY = "#888888"
+
+
+@dataclass(frozen=True)
+class Charts:
+    """Charts under their headings, as one figure."""
+
+    title: str
+    charts: Mapping[str, go.Figure]
+    note: str = ""
 
 
 def frame(x: Mapping[str, Any], y: Mapping[str, Any], height: int = 380) -> go.Figure:

@@ -46,6 +46,11 @@ class Scale:
             return cls(-high, high, label, "diverging")
         return cls(0, high, label)
 
+    @property
+    def ends(self) -> list[str]:
+        """The low and the high end as text, to four digits."""
+        return [f"{float(f'{end:.4g}'):g}".replace("-", "−") for end in (self.low, self.high)]
+
     def stops(self, count: int = 11) -> list[str]:
         """Evenly spaced colours from the low end to the high one."""
         rows = _table(self.ramp)[np.linspace(0, 254, count).round().astype(int)]

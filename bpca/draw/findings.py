@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from bpca.draw.charts import faded, frame
+from bpca.draw.charts import Charts, faded, frame
 from bpca.draw.colours import Scale
 
 PERCENT = {"title": "Accuracy", "tickformat": ".0%"}
@@ -26,8 +26,9 @@ class Findings:
     note: str
 
     @property
-    def every_chart(self) -> dict[str, go.Figure]:
-        return {heading: chart for row in self.charts for heading, chart in row.items()}
+    def figure(self) -> Charts:
+        every = {heading: chart for row in self.charts for heading, chart in row.items()}
+        return Charts(self.title, every, self.note)
 
 
 def spread(values: np.ndarray, scale: float = 100, digits: int = 1) -> str:
@@ -43,7 +44,8 @@ def points(difference: float) -> str:
 
 def run_rows(counter: str, first: int = 1, /, **columns: Any) -> list[dict[str, Any]]:
     """A numbered row for each run. An array gives each run its own value, and all else repeats."""
-    runs = zip(*(array.tolist() for array in np.broadcast_arrays(*columns.values())), strict=True)
+    lists = [array.tolist() for array in np.broadcast_arrays(*columns.values())]
+    runs = zip(*lists, strict=True)
     return [
         {counter: n, **dict(zip(columns, run, strict=True))} for n, run in enumerate(runs, first)
     ]
@@ -66,9 +68,8 @@ def mosaic(rows: Mapping[str, np.ndarray], scale: Scale) -> go.Figure:
     for pictures in rows.values():
         zoom = side // pictures.shape[-1]
         large = pictures.repeat(zoom, 1).repeat(zoom, 2)
-        strips.append(
-            np.hstack(list(np.pad(large, [(0, 0), (0, 1), (0, 1)], constant_values=np.nan)))
-        )
+        spaced = np.pad(large, [(0, 0), (0, 1), (0, 1)], constant_values=np.nan)
+        strips.append(np.hstack(list(spaced)))
     values = np.vstack(strips)[:-1, :-1]
     names = {"tickvals": (side + 1) * np.arange(len(rows)) + side / 2, "ticktext": list(rows)}
     y = {"autorange": "reversed", "showgrid": False, "zeroline": False, "scaleanchor": "x"}

@@ -1,6 +1,4 @@
-"""Showing Plotly charts, and handing them over as a figure."""
-
-from collections.abc import Callable
+"""Showing Plotly charts."""
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -17,14 +15,3 @@ def side_by_side(charts: dict[str, go.Figure]) -> None:
         with column:
             st.markdown(f"**{heading}**")
             show(chart, heading)
-
-
-def figure(title: str, charts: dict[str, go.Figure], note: str = "") -> Callable[[], bytes]:
-    """What `downloads.offer` takes for the charts as one labelled PNG."""
-
-    def draw() -> bytes:
-        from bpca.draw.chart_figure import charts_png
-
-        return charts_png(title, charts, note)
-
-    return draw

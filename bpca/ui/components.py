@@ -9,6 +9,7 @@ from typing import Any
 import streamlit as st
 from PIL import Image
 
+from bpca.draw.colours import Legend, Scale
 from bpca.draw.sheet import is_photo, png
 
 _WEB = Path(__file__).with_name("web")
@@ -20,10 +21,18 @@ def web_file(name: str | Path) -> str:
     return (_WEB / name).read_text(encoding="utf-8")
 
 
-def mount(name: str, *scripts: str, **arguments: Any) -> Any:
-    """Show `web/<name>.js`, which may call what `scripts` define. `style.css` styles it."""
-    code = "\n".join(web_file(f"{script}.js") for script in (*scripts, name))
-    return st.components.v2.component(f"bpca_{name}", js=code, isolate_styles=False)(**arguments)
+def mount(name: str, *scripts: str, css: str | None = None, **arguments: Any) -> Any:
+    """Show `web/<name>.js`, which may call what `dom.js` and `scripts` define."""
+    code = "\n".join(web_file(f"{script}.js") for script in ("dom", *scripts, name))
+    component = st.components.v2.component(f"bpca_{name}", js=code, css=css, isolate_styles=False)
+    return component(**arguments)
+
+
+def legend_data(legend: Legend) -> dict[str, Any]:
+    """What `drawLegend` in `dom.js` takes."""
+    if isinstance(legend, Scale):
+        return {"stops": legend.stops(), "ends": legend.ends, "label": legend.label}
+    return {"names": list(legend.names), "colours": list(legend.colours)}
 
 
 def data_url(image: Image.Image) -> str:

@@ -18,8 +18,7 @@ def show(found: Findings) -> None:
         charts.side_by_side(row)
     text.table(found.table, found.title)
     st.caption(text.plain(found.note))
-    figure = charts.figure(found.title, found.every_chart, found.note)
-    downloads.offer(st.session_state.page, figure, rows=lambda: found.numbers)
+    downloads.offer(st.session_state.page, found.figure, rows=lambda: found.numbers)
 
 
 def follow(

@@ -20,5 +20,5 @@ def gallery(
 ) -> str | None:
     """Show the items. Returns the value of one that has just been chosen."""
     data = {"items": list(items), "chosen": chosen, "grid": grid}
-    value = mount("gallery", "dom", key=key, data=data, on_chosen_change=lambda: None).chosen
+    value = mount("gallery", key=key, data=data, on_chosen_change=lambda: None).chosen
     return value if any(value == item["value"] for item in items) else None

@@ -9,9 +9,8 @@ import numpy as np
 import streamlit as st
 from PIL import Image
 
-from bpca.draw.colours import Legend, Scale
 from bpca.draw.sheet import Cells, Panel, Sheet, is_photo
-from bpca.ui.components import data_url, mount
+from bpca.ui.components import data_url, legend_data, mount
 
 _MOST_VALUES = 2**16  # A larger panel is still marked, but its numbers stay on the server.
 
@@ -28,13 +27,6 @@ def _cells(cells: Cells) -> dict[str, Any]:
     unit = float(np.abs(values).max() or 1) / 32767
     packed = base64.b64encode((values / unit).round().astype("<i2").tobytes()).decode()
     return about | {"names": list(cells.names), "unit": unit, "values": packed}
-
-
-def _legend(legend: Legend) -> dict[str, Any]:
-    if isinstance(legend, Scale):
-        low, high = (f"{end:g}".replace("-", "−") for end in (legend.low, legend.high))
-        return {"stops": legend.stops(), "low": low, "high": high, "label": legend.label}
-    return {"names": list(legend.names), "colours": list(legend.colours)}
 
 
 def _encode(sheet: Sheet) -> dict[str, Any]:
@@ -54,7 +46,7 @@ def _encode(sheet: Sheet) -> dict[str, Any]:
             "note": row.note,
             "lead": row.lead and panel(row.lead),
             "panels": [panel(shown) for shown in row.panels],
-            "legends": [_legend(legend) for legend in row.legends],
+            "legends": [legend_data(legend) for legend in row.legends],
         }
         for row in sheet.rows
     ]
@@ -86,4 +78,4 @@ def show(
     if opacity is not None:  # Kept out of the data, so that the pictures need not be sent again.
         st.html(f"<style>.st-key-{key} {{ --bp-opacity: {opacity:.2f} }}</style>")
     data = _encoded[sheet] | {"clickable": on_click is not None, "marker": marker}
-    mount("sheet", "dom", "inspect", key=key, data=data, on_point_change=clicked)
+    mount("sheet", "inspect", key=key, data=data, on_point_change=clicked)

@@ -18,7 +18,7 @@ T = TypeVar("T")
 SHARED = ("picture", "present", "lesson", "step", "guess", "code")
 """The settings that go with the user from page to page."""
 
-_PIN = "at"  # The inspector writes this into the URL by itself.
+_PIN = "at"  # A board writes this into the URL by itself.
 _TABS = 8  # How many of a browser's sessions can be taken up again.
 
 

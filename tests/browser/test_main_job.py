@@ -97,3 +97,8 @@ def test_a_comparison_downloads_as_a_figure(visit):
     with page.expect_download() as started:
         page.get_by_role("button", name="Figure (PNG)").click()
     assert Image.open(started.value.path()).width >= 1200
+    page.get_by_role("button", name="SVG, PDF").click()
+    with page.expect_download() as started:
+        page.get_by_role("button", name="Figure (PDF)").click()
+    assert started.value.suggested_filename == "segmentation.pdf"
+    assert started.value.path().read_bytes().startswith(b"%PDF")

@@ -5,7 +5,7 @@ import numpy as np
 from PIL import Image
 
 from bpca.draw.colours import Scale, Swatches
-from bpca.draw.figure import figure_png
+from bpca.draw.export import export
 from bpca.draw.sheet import Panel, Sheet, SheetRow, flatten
 from bpca.draw.tables import csv_bytes
 
@@ -33,6 +33,6 @@ def test_a_figure_holds_every_panel_whatever_its_labels_say():
     colours = [(200, 10, 10), (10, 200, 10), (10, 10, 200)]
     panels = [Panel(Image.new("RGB", (4, 4), c), r"$\broken{ 猫$", "") for c in colours]
     legends = [Scale(0, 1, "$"), Swatches([r"$\x$"], ["#123456"])]
-    figure = Image.open(io.BytesIO(figure_png(Sheet("$_$", [SheetRow(panels, legends=legends)]))))
+    figure = Image.open(io.BytesIO(export(Sheet("$_$", [SheetRow(panels, legends=legends)]))))
     counts = {colour: count for count, colour in figure.convert("RGB").getcolors(2**20)}
     assert all(counts[colour] > 300**2 for colour in colours)

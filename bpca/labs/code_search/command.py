@@ -77,6 +77,7 @@ def code_search(
     ] = None,
     seed: Seed = 0,
     folder: Folder = None,
+    format: options.FigureFormat = "png",
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
@@ -95,7 +96,7 @@ def code_search(
     if experiment in ("sweeps", "staqc") and settings != Settings(epochs=epochs, seed=seed):
         raise BpcaError("The sweeps set each model themselves. Leave out the model's options.")
     stem = f"code-search-{experiment}"
-    outputs = reserve(folder, overwrite, *([_ANSWERS] if ask else files(stem)))
+    outputs = reserve(folder, overwrite, *([_ANSWERS] if ask else files(stem, format)))
 
     from bpca.labs.code_search.corpus import read_corpus
     from bpca.labs.code_search.stdlib import standard_library
@@ -120,7 +121,7 @@ def code_search(
     if ask and index:
         _answer(index, ask, top, as_json, outputs)
     else:
-        deliver(found, stem, as_json, outputs)
+        deliver(found, stem, format, as_json, outputs)
 
 
 def _answer(

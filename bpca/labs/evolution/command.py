@@ -100,6 +100,7 @@ def evolution(
     ] = None,
     seed: Seed = 0,
     folder: Folder = None,
+    format: options.FigureFormat = "png",
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
@@ -127,7 +128,7 @@ def evolution(
     if experiment in _ON_TABLES:
         given["data"] = parsed.dataset if parsed else breast_cancer()
     stem = f"evolution-{experiment}"
-    outputs = reserve(folder, overwrite, *files(stem))
+    outputs = reserve(folder, overwrite, *files(stem, format))
     studies: dict[str, tuple[Any, Any]] = {
         "trainers": (trainers.race, race_findings),
         "elm": (elm.compare_machines, machine_findings),
@@ -144,7 +145,7 @@ def evolution(
     work, draw = studies[experiment]
     with reporting("Evolving") as report:
         found = work(report=report, **{n: value for n, value in given.items() if value is not None})
-    deliver(draw(found), stem, as_json, outputs)
+    deliver(draw(found), stem, format, as_json, outputs)
     if parsed:
         err.print("--show-table shows how the table was read, and --use brings a column back.")
 

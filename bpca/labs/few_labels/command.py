@@ -54,6 +54,7 @@ def few_labels(
     seeds: Annotated[int, typer.Option(min=2, max=300, help="Forests to compare on.")] = 30,
     seed: Seed = 0,
     folder: Folder = None,
+    format: options.FigureFormat = "png",
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
@@ -71,7 +72,7 @@ def few_labels(
     setup = study.Setup(mixture, labels, next(iter(names), None), threshold, accumulate, seed)
     stem = f"few-labels-{experiment}"
     policy_file = [reinforce.BUNDLED.name] if experiment == "train" else []
-    outputs = reserve(folder, overwrite, *files(stem), *policy_file)
+    outputs = reserve(folder, overwrite, *files(stem, format), *policy_file)
     if experiment == "train":
         with reporting("Training the selector") as report:
             policy = reinforce.train_policy(seed, report=report)
@@ -88,4 +89,4 @@ def few_labels(
             found = crowns.findings(study.compare_poolings(setup, selector, names, seeds, report))
         else:
             found = comparisons.findings(study.compare_selectors(setup, seeds, report))
-    deliver(found, stem, as_json, outputs)
+    deliver(found, stem, format, as_json, outputs)

@@ -14,16 +14,8 @@ function valueAt(cells, spot, column, row) {
   const { across, down } = cellAt(cells, spot);
   const index = (spot.tileY * down + row) * cells.width + spot.tileX * across + column;
   const value = cells.bytes.getInt16(2 * index, true) * cells.unit;
-  const digits = Math.max(0, Math.min(6, 2 - Math.floor(Math.log10(cells.unit * 32767))));
+  const digits = clamp(2 - Math.floor(Math.log10(cells.unit * 32767)), 0, 6);
   return value.toFixed(digits).replace(/^-(?=0\.?0*$)/, "").replace("-", "−");
-}
-
-function placeBox(box, x, y, width, height) {
-  const percent = (share) => `${100 * share}%`;
-  box.hidden = false;
-  Object.assign(box.style, {
-    left: percent(x), top: percent(y), width: percent(width), height: percent(height),
-  });
 }
 
 // The cells of a finer panel that lie under one cell of a coarser one.
@@ -56,7 +48,7 @@ function linkInspection(frames, picture, memory) {
   const readout = make("aside", "bp-readout", make("div", "bp-frame", picture, field, window), text, close);
   text.setAttribute("aria-live", "polite");
   close.setAttribute("aria-label", "Close the values");
-  for (const item of frames) item.frame.append((item.box = make("div", "bp-box")));
+  for (const item of frames) item.box = add(item.frame, "div", "bp-box");
 
   function show(spot) {
     memory.spot = spot;
@@ -70,23 +62,22 @@ function linkInspection(frames, picture, memory) {
     const cellsOf = (row) => (row.panels.find((panel) => panel.cells) ?? row.lead).cells;
     for (const { box, row } of frames) {
       const { tiles } = cellsOf(row);
-      const cell = cellAt(cellsOf(row), spot);
-      const [x, y] = [spot.tileX + cell.column / cell.across, spot.tileY + cell.row / cell.down];
-      placeBox(box, x / tiles, y / tiles, 1 / cell.across / tiles, 1 / cell.down / tiles);
+      const { row: y, column: x, down, across } = cellAt(cellsOf(row), spot);
+      place(box, [spot.tileY * down + y, spot.tileX * across + x, 1, 1], down * tiles, across * tiles);
     }
     const cells = cellsOf(source.row);
     const cell = cellAt(cells, spot);
-    placeBox(window, cell.column / cell.across, cell.row / cell.down, 1 / cell.across, 1 / cell.down);
+    place(window, [cell.row, cell.column, 1, 1], cell.down, cell.across);
     field.hidden = !cells.field;
     if (cells.field) {
       const [side, offset] = cells.field;
       const start = (index, count) => (index + 0.5) / count + offset - side / 2;
-      placeBox(field, start(cell.column, cell.across), start(cell.row, cell.down), side, side);
+      place(field, [start(cell.row, cell.down), start(cell.column, cell.across), side, side]);
     }
     const tile = cells.names[spot.tileY * cells.tiles + spot.tileX];
-    const place = [source.row.label, tile, `row ${cell.row}, column ${cell.column}`];
+    const where = [source.row.label, tile, `row ${cell.row}, column ${cell.column}`];
     text.replaceChildren(
-      make("div", "bp-place", place.filter((part) => part).join(" · ")),
+      make("div", "bp-place", where.filter((part) => part).join(" · ")),
       ...describeRow(source.row, spot, cell),
       make("div", "bp-note", cells.field && "Solid: the window. Dashed: the receptive field."),
     );
@@ -94,15 +85,14 @@ function linkInspection(frames, picture, memory) {
 
   frames.forEach(({ frame, panel, row }, index) => {
     const { tiles } = panel.cells;
-    const inside = (share) => Math.min(Math.max(share, 0), 0.99999) * tiles;
+    const inside = (share) => clamp(share, 0, 0.99999) * tiles;
     const moveTo = (across, down) => {
       const [x, y] = [inside(across), inside(down)];
       show({ frame: index, tiles, x: x % 1, y: y % 1, tileX: Math.floor(x), tileY: Math.floor(y) });
     };
     frame.onpointermove = frame.onpointerdown = (event) => {
       if (event.pointerType === "touch" && event.type === "pointermove") return;
-      const box = frame.getBoundingClientRect();
-      moveTo((event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height);
+      moveTo(...pointerOn(frame, event));
     };
     frame.tabIndex = 0;
     const here = () => {
@@ -124,5 +114,3 @@ function linkInspection(frames, picture, memory) {
   show(memory.spot);
   return readout;
 }
-
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };

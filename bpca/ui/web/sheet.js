@@ -5,35 +5,22 @@ function drawImage(source, alt, className) {
   return Object.assign(image, { src: source.url, alt, draggable: false, decoding: "sync" });
 }
 
-function drawLegend(legend) {
-  if (legend.stops) {
-    const bar = make("span", "bp-bar");
-    bar.style.background = `linear-gradient(to right, ${legend.stops.join(",")})`;
-    return make("div", "bp-legend", make("span", "bp-key", legend.low, bar, legend.high), legend.label);
-  }
-  return make("div", "bp-legend", ...legend.names.map((name, index) => {
-    const swatch = make("span", "bp-swatch");
-    swatch.style.background = legend.colours[index];
-    return make("span", "bp-key", swatch, name);
-  }));
-}
-
 // A click or a tap chooses a place; so do the arrow keys followed by Enter.
 function listenForPoint(frame, pin, start, choose) {
   let [x, y] = start ?? [0.5, 0.5];
   frame.classList.add("bp-clickable");
   frame.tabIndex = 0;
   frame.onclick = (event) => {
-    const box = frame.getBoundingClientRect();
-    choose({ x: (event.clientX - box.left) / box.width, y: (event.clientY - box.top) / box.height });
+    [x, y] = pointerOn(frame, event);
+    choose({ x, y });
   };
   frame.onkeydown = (event) => {
     if (event.key === "Enter") return choose({ x, y });
     const step = ARROWS[event.key];
     if (!step) return;
     event.preventDefault();
-    [x, y] = [x + step[0] / 32, y + step[1] / 32].map((share) => Math.min(Math.max(share, 0), 1));
-    placeBox(pin, x, y, 0, 0);
+    [x, y] = [clamp(x + step[0] / 32, 0, 1), clamp(y + step[1] / 32, 0, 1)];
+    place(pin, [y, x]);
   };
 }
 
@@ -45,12 +32,12 @@ export default function ({ data, parentElement, setTriggerValue }) {
     if (panel.overlay !== null) frame.append(drawImage(data.images[panel.overlay], "", "bp-overlay"));
     if (panel.cells) {
       inspected.push({ frame, panel, row });
-      if (panel.cells.tiles > 1) frame.append(make("div", "bp-tiles"));
+      if (panel.cells.tiles > 1) add(frame, "div", "bp-tiles");
       frame.style.setProperty("--tiles", panel.cells.tiles);
     }
     if (data.clickable || data.marker) {
-      const pin = frame.appendChild(Object.assign(make("div", "bp-pin"), { hidden: true }));
-      if (data.marker) placeBox(pin, ...data.marker, 0, 0);
+      const pin = Object.assign(add(frame, "div", "bp-pin"), { hidden: true });
+      if (data.marker) place(pin, [data.marker[1], data.marker[0]]);
       if (data.clickable) listenForPoint(frame, pin, data.marker, (point) => setTriggerValue("point", point));
     }
     const title = make("div", "bp-title", panel.title);

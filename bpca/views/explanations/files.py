@@ -8,7 +8,8 @@ import numpy as np
 
 from bpca.analysis.explanations import Explanation
 from bpca.analysis.picture import Picture
-from bpca.draw.figure import figure_png
+from bpca.draw import Format
+from bpca.draw.export import export
 from bpca.draw.sheet import Panel, Sheet, SheetRow
 from bpca.explain import METHODS
 from bpca.views.explanations.figures import OPACITY, backdrop, caption, overlays, zone_panel
@@ -21,15 +22,17 @@ def _name(zone: str, part: str, suffix: str) -> str:
     return f"{slug}_{part}.{suffix}"
 
 
-def possible_names(zones: Iterable[str], methods: Iterable[str]) -> set[str]:
+def possible_names(zones: Iterable[str], methods: Iterable[str], format: Format) -> set[str]:
     """Every name that `explanation_files` may give for these zones and methods."""
     parts = [("target", "npy"), ("superpixels", "npy")]
-    parts += [(method, suffix) for method in methods for suffix in ("png", "npy")]
+    parts += [(method, suffix) for method in methods for suffix in (format, "npy")]
     return {_name(zone, *part) for zone in zones for part in parts}
 
 
-def explanation_files(picture: Picture, zone: str, found: Explanation) -> dict[str, bytes]:
-    """`<zone>_<method>.png` overlays, each with its scale, and `.npy` arrays."""
+def explanation_files(
+    picture: Picture, zone: str, found: Explanation, format: Format
+) -> dict[str, bytes]:
+    """`<zone>_<method>.<format>` overlays, each with its scale, and `.npy` arrays."""
     if not found.results:
         return {}
     files, grey = {}, backdrop(picture, _SIDE)
@@ -39,7 +42,7 @@ def explanation_files(picture: Picture, zone: str, found: Explanation) -> dict[s
         panel = Panel(grey, label, label, caption=caption(found, method), overlay=overlay)
         row = SheetRow([panel], lead=zone_panel(picture.shown(_SIDE), found), legends=legends)
         sheet = Sheet(f"What the prediction of {found.zone} rests on", [row], picture.aspect)
-        files[_name(zone, method, "png")] = figure_png(sheet, OPACITY)
+        files[_name(zone, method, format)] = export(sheet, format, opacity=OPACITY)
     for name, values in found.arrays().items():
         buffer = io.BytesIO()
         np.save(buffer, values)

@@ -44,6 +44,7 @@ def maps(
         bool, typer.Option("--differences", help="Add differences from the first operator.")
     ] = False,
     device: options.Device = "auto",
+    format: options.FigureFormat = "png",
     overwrite: options.Overwrite = False,
 ) -> None:
     """Compare operators block by block: a figure, the maps as arrays, and what survives."""
@@ -51,7 +52,7 @@ def maps(
     from bpca.analysis import networks
     from bpca.analysis.picture import LARGEST_SIDE, Picture
     from bpca.data.images import load_image
-    from bpca.draw.figure import figure_png
+    from bpca.draw.export import export
     from bpca.draw.tables import csv_bytes, npz_bytes
     from bpca.views.feature_maps.figures import View, maps_sheet, top_five
 
@@ -59,7 +60,7 @@ def maps(
     picture = Picture.of(load_image(image, max_side=LARGEST_SIDE), readable(image.name))
     entry = networks.find(network)
     outputs, stem = OutputFolder(folder, overwrite), f"{image.stem}_maps"
-    outputs.check(f"{stem}.{suffix}" for suffix in ("png", "csv", "npz"))
+    outputs.check(f"{stem}.{suffix}" for suffix in (format, "csv", "npz"))
     trained = networks.members(entry.family) if mode == "trained" else dict.fromkeys(names, entry)
     if missing := [name for name in names if name not in trained]:
         raise BpcaError(f"No {entry.family_label} was trained with {missing[0]}. Try --mode swap.")
@@ -72,7 +73,7 @@ def maps(
     view = View(show, channel or 0, 0, "raw" if raw else "standard", differences)
     outputs.write_all(
         {
-            f"{stem}.png": figure_png(maps_sheet(comparison, view)),
+            f"{stem}.{format}": export(maps_sheet(comparison, view), format),
             f"{stem}.csv": csv_bytes(comparison.figures()),
             f"{stem}.npz": npz_bytes(comparison.arrays()),
         }
@@ -86,4 +87,4 @@ def maps(
     for table in (comparison.figures(), top_five(comparison)):
         if table:
             print_table(list(table[0]), [list(map(shown, row.values())) for row in table])
-    out.print(f"Wrote {readable(folder / stem)}.png, .csv and .npz")
+    out.print(f"Wrote {readable(folder / stem)}.{format}, .csv and .npz")

@@ -1,4 +1,4 @@
-"""The controls that choose a grid of numbers, and the inspector that edits it."""
+"""The controls that choose a grid of numbers, and the board that edits it."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import streamlit as st
 from bpca.analysis import grids
 from bpca.analysis.picture import Picture
 from bpca.draw.board import Board
-from bpca.ui import controls, inspector, state
+from bpca.ui import board, controls, state
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,10 @@ class Editor:
     edits: grids.Edits
     unedited: grids.NumberGrid
 
-    def show(self, board: Board, name: str) -> None:
+    def show(self, drawn: Board, name: str) -> None:
         """Show a board of this grid."""
         source = f"{hash(self.unedited.key)}"
-        inspector.show(board, name, source=source, limit=grids.LIMIT, on_edits=self._take)
+        board.show(drawn, name, source=source, limit=grids.LIMIT, on_edits=self._take)
 
     def _take(self, cells: list[list[int]]) -> None:
         with suppress(TypeError, ValueError):

@@ -11,6 +11,7 @@ import streamlit as st
 from bpca.analysis import claims, results, thesis
 from bpca.analysis.comparison import PoolingComparison
 from bpca.analysis.results import Training
+from bpca.draw.charts import Charts
 from bpca.errors import BpcaError
 from bpca.models import vgg
 from bpca.ui import charts, controls, downloads, routes, sets, shell, state, text
@@ -37,10 +38,10 @@ def _found(find: Callable[[], tuple[dict[str, Value], list[str]]]) -> dict[str, 
     return found
 
 
-def _chart(chart: go.Figure, title: str, note: str = "") -> Callable[[], bytes]:
+def _chart(chart: go.Figure, title: str, note: str = "") -> Charts:
     """Show a chart, and return what makes its figure for download."""
     charts.show(chart, title)
-    return charts.figure(title, {"": chart}, note)
+    return Charts(title, {"": chart}, note)
 
 
 def _table(table: report.ReportTable) -> None:

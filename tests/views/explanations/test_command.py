@@ -93,7 +93,7 @@ def changed(tiny, path, factor):
 
 def test_an_overlay_is_drawn_with_the_scale_of_its_own_array(run, tmp_path, monkeypatch):
     sheets = []
-    monkeypatch.setattr(explanation_files, "figure_png", lambda s, _: sheets.append(s) or b"")
+    monkeypatch.setattr(explanation_files, "export", lambda s, *_, **__: sheets.append(s) or b"")
     run("--no-fidelity")
     values, [scale] = np.load(tmp_path / "out/photo_pet_saliency.npy"), sheets[0].rows[0].legends
     assert scale.high == pytest.approx(np.percentile(values, 99.5), rel=0.05)

@@ -44,3 +44,13 @@ def test_help_imports_neither_torch_nor_streamlit():
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported and "segment" in result.stdout
     assert not imported & {"torch", "streamlit"}
+
+
+def test_the_figure_comes_in_the_format_asked_for_and_spares_a_users_own(bpca, photo, tmp_path):
+    (tmp_path / "photo_maps.svg").write_text("mine")
+    status, _, err = bpca("maps", photo, "--out", tmp_path, "--format", "svg")
+    assert status == 1 and "photo_maps.svg" in err
+    status, out, _ = bpca("maps", photo, "--out", tmp_path, "--format", "pdf")
+    assert status == 0 and "photo_maps.pdf" in out
+    assert (tmp_path / "photo_maps.pdf").read_bytes().startswith(b"%PDF")
+    assert not (tmp_path / "photo_maps.png").exists()

@@ -13,7 +13,8 @@ from bpca.analysis.bpca_steps import pool_channels, row_sources
 from bpca.analysis.picture import Picture
 from bpca.analysis.shift import consistency
 from bpca.analysis.windows import Window
-from bpca.draw.board_figure import board_png, board_rows
+from bpca.draw.board import BoardStep, board_rows
+from bpca.draw.export import export
 from bpca.pooling import POOLINGS, Pooling
 from bpca.views.how_pooling_works.bpca_steps import steps_board
 from bpca.views.how_pooling_works.channels import channels_board
@@ -152,7 +153,7 @@ def test_edits_survive_a_url():
 
 def test_a_board_prints_and_lists_its_numbers():
     board = steps_board(NOISE, 2, 1)
-    first, second = (Image.open(io.BytesIO(board_png(board, step))) for step in (0, 4))
+    first, second = (Image.open(io.BytesIO(export(BoardStep(board, step)))) for step in (0, 4))
     assert first.width > 1000 and first.tobytes() != second.tobytes()
     cell = {"array": "input", "map": 1, "row": 2, "column": 3, "value": NOISE.values[1, 2]}
     assert cell in board_rows(board)

@@ -1,24 +1,11 @@
-// How each kind of panel is built and painted. Every number and every text comes from Python.
+// How each kind of a board's panel is built and painted. Every number and every text comes from Python.
 
 const SVG = "http://www.w3.org/2000/svg";
-
-function add(parent, tag, className = "", text = "") {
-  const node = parent.appendChild(document.createElement(tag));
-  node.className = className;
-  node.textContent = text;
-  return node;
-}
 
 function draw(parent, tag, attributes, text = "") {
   const node = parent.appendChild(document.createElementNS(SVG, tag));
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   node.textContent = text;
-  return node;
-}
-
-function place(node, [top, left, height, width], rows = 1, columns = 1) {
-  const shares = { top: top / rows, left: left / columns, height: height / rows, width: width / columns };
-  for (const [side, share] of Object.entries(shares)) node.style[side] = `${100 * share}%`;
   return node;
 }
 
@@ -128,15 +115,5 @@ function paintNote(node, panel, step) {
     const cells = add(holder, "div", "table");
     cells.style.setProperty("--columns", table.columns);
     table.texts.forEach((text, i) => add(cells, "span", table.strong.includes(i) ? "strong" : "", text));
-  }
-}
-
-function paintLegends(node, legends) {
-  node.replaceChildren();
-  for (const { before, colours, after } of legends) {
-    const legend = add(node, "span", "", before);
-    const ramp = colours.length > 1;
-    add(legend, "i", ramp ? "ramp" : "").style.background = ramp ? `linear-gradient(90deg, ${colours})` : colours[0];
-    legend.append(after);
   }
 }

@@ -1,8 +1,7 @@
-// Steps, pins and edits. Inspecting never calls the server. This follows panels.js in one module.
+// Steps, pins and edits. Inspecting never calls the server. `bpca/ui/board.py` makes the data.
 
 const PLAY_MS = 900;
 const URL_MS = 400; // WebKit throws after 100 changes of the URL in 10 s, or in 30 s in older versions
-const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
 class Inspector {
   views = []; // one for each panel: its data, its nodes and its `show`
@@ -36,7 +35,8 @@ class Inspector {
   update({ board: json, pin, source, limit }, send) {
     const board = JSON.parse(json);
     const panelsOf = (row) => [...row.leads, ...row.panels];
-    const shape = JSON.stringify(board.rows.map((row) => panelsOf(row).map((p) => [p.kind, p.columns, p.texts?.length])));
+    const shapeOf = (panel) => [panel.kind, panel.columns, panel.texts?.length];
+    const shape = JSON.stringify(board.rows.map((row) => panelsOf(row).map(shapeOf)));
     if (source !== this.source) this.pending.clear();
     if (shape !== this.shape) this.build(board);
     const linked = pin !== this.linkedPin && pin !== this.knownPin;
@@ -59,7 +59,7 @@ class Inspector {
       Object.assign(node, { textContent: board.rows[index].label, hidden: !board.rows[index].label });
     });
     this.rows.className = board.layout;
-    paintLegends(this.legends, board.legends);
+    this.legends.replaceChildren(...board.legends.map(drawLegend));
     this.pin(this.pinned);
   }
 
@@ -132,9 +132,10 @@ class Inspector {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const { key } = event;
     const { columns, texts, steps, editable } = view.panel;
-    const index = this.cell?.view === view ? this.cell.index : steps ? Math.max(0, steps.indexOf(this.step)) : this.step;
+    const startOfStep = steps ? Math.max(0, steps.indexOf(this.step)) : this.step;
+    const index = this.cell?.view === view ? this.cell.index : startOfStep;
     if (key in ARROWS) {
-      const [down, across] = ARROWS[key];
+      const [across, down] = ARROWS[key];
       const next = index + down * columns + across;
       if (!steps) this.advance(down + across);
       else if (next >= 0 && next < texts.length) this.point(view, next);
@@ -162,7 +163,8 @@ class Inspector {
   play(on) {
     if (on) this.pin(false);
     clearInterval(this.timer);
-    this.timer = on ? setInterval(() => (this.root.isConnected ? this.advance(1) : this.play(false)), PLAY_MS) : null;
+    const tick = () => (this.root.isConnected ? this.advance(1) : this.play(false));
+    this.timer = on ? setInterval(tick, PLAY_MS) : null;
     this.playButton.textContent = on ? "Pause" : "Play";
     this.status.ariaLive = on ? "off" : "polite";
     if (on) this.advance(1);
@@ -267,13 +269,12 @@ const cellOf = (view, index) => view.stage.querySelector(".cells").children[inde
 
 // The cell under the pointer, or the cloud's nearest point.
 function indexAt({ stage, panel }, event) {
-  const box = stage.getBoundingClientRect();
-  const [x, y] = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
+  const [x, y] = pointerOn(stage, event);
   if (panel.kind === "cloud") {
     const distances = panel.points.map(([u, v]) => Math.hypot(0.5 + 0.4 * u - x, 0.5 - 0.4 * v - y));
     return distances.indexOf(Math.min(...distances));
   }
-  const slot = (share, count) => Math.min(count - 1, Math.max(0, Math.floor(share * count)));
+  const slot = (share, count) => clamp(Math.floor(share * count), 0, count - 1);
   return slot(y, rowsOf(panel)) * panel.columns + slot(x, panel.columns);
 }
 

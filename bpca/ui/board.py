@@ -1,35 +1,19 @@
-"""The inspector: a board that a user steps through, pins and edits in the browser."""
+"""Showing a board that a user steps through, pins and edits in the browser."""
 
 import json
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import streamlit as st
 from PIL import Image
 
-from bpca.draw.board import Board, number
-from bpca.draw.board_figure import board_png, board_rows
-from bpca.draw.colours import Legend, Scale
+from bpca.draw.board import Board, BoardStep, board_rows
 from bpca.ui import downloads, state
-from bpca.ui.components import data_url
+from bpca.ui.components import data_url, legend_data, mount, web_file
 
 _encoded: WeakKeyDictionary[Board, str] = WeakKeyDictionary()
-
-
-@cache
-def _file(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
-
-
-def _keys(legend: Legend) -> list[dict[str, object]]:
-    if isinstance(legend, Scale):
-        before = f"{legend.label.capitalize()}: {number(legend.low)}"
-        return [{"before": before, "colours": legend.stops(), "after": number(legend.high)}]
-    pairs = zip(legend.names, legend.colours, strict=True)
-    return [{"before": "", "colours": [colour], "after": name} for name, colour in pairs]
 
 
 def _plain(value: object) -> object:
@@ -39,7 +23,7 @@ def _plain(value: object) -> object:
 
 
 def _encode(board: Board) -> str:
-    legends = [key for legend in board.legends for key in _keys(legend)]
+    legends = [legend_data(legend) for legend in board.legends]
     fields = vars(replace(board, numbers={})) | {"legends": legends}
     return json.dumps(fields, default=_plain, ensure_ascii=False, separators=(",", ":"))
 
@@ -74,13 +58,12 @@ def show(
     if board not in _encoded:
         _encoded[board] = _encode(board)
     pin = state.read("at", "0", step, "Pinned window")
-    script = f"{_file('panels.js')}\n{_file('inspector.js')}"
-    mount = st.components.v2.component("bpca_inspector", js=script, css=_file("inspector.css"))
     data = {"board": _encoded[board], "pin": pin, "source": source, "limit": limit}
-    mount(key="inspector", data=data, on_edits_change=edited, on_pin_change=pinned)
+    events: dict[str, Any] = {"on_edits_change": edited, "on_pin_change": pinned}
+    mount("board", "panels", css=web_file("board.css"), key="inspector", data=data, **events)
     downloads.offer(
         f"pooling-{name}",
-        lambda: board_png(board, pin - 1 if pin else board.start),
+        BoardStep(board, pin - 1 if pin else board.start),
         rows=lambda: board_rows(board),
         arrays=lambda: board.numbers,
     )
