@@ -2,11 +2,13 @@
 
     python benchmarks/explanation_limits.py [NETWORK] [METHOD[:SAMPLES]]...
 
-Methods run in the standard preset, one after another. Memory is the peak so far in this process.
+Methods run in the standard preset, in turn; by default, those that need no gradient.
+Memory is the peak so far in this process.
 """
 
 import threading
 import time
+from functools import partial
 from typing import Annotated
 
 import psutil
@@ -15,7 +17,7 @@ import typer
 from bpca.analysis import explanations, networks, zones
 from bpca.analysis.picture import Picture
 from bpca.data.samples import load_sample
-from bpca.explain import stream
+from bpca.explain import METHODS, stream
 
 
 def main(
@@ -25,6 +27,8 @@ def main(
     loaded = networks.load(networks.find(network))
     subject = zones.predict(loaded, Picture.of(load_sample("kitten"), "kitten"))
     target = subject.target(zones.Zone(subject.usual_class()))
+    tested = loaded.tested_in_bfloat16
+    run = partial(stream, loaded.predict, subject.image, [target], tested_in_bfloat16=tested)
     process = psutil.Process()
     idle = peak = process.memory_info().rss
 
@@ -35,16 +39,17 @@ def main(
             time.sleep(0.01)
 
     threading.Thread(target=watch, daemon=True).start()
+    few = {"samples": 2, "steps": 2, "grid": 2, "patch": subject.side}
     # A process imports Captum and lime once, which is no part of any one job.
-    list(stream(loaded.predict, subject.image, [target], {"saliency": {}, "lime": {"samples": 2}}))
-    for text in methods or ["rise:400", "rise:2000", "occlusion", "sobol:16", "hsic", "lime"]:
+    list(run(dict.fromkeys(METHODS, few)))
+    for text in methods or [name for name, each in METHODS.items() if not each.needs_gradient]:
         method, _, count = text.partition(":")
         samples = int(count) if count else None
         request = explanations.request(
             [method], "standard", loaded.entry.size, samples=samples, steps=samples
         )
         started, first = time.perf_counter(), None
-        for step in stream(loaded.predict, subject.image, [target], request):
+        for step in run(request):
             if first is None and step.results[method].maps.std() > 0:
                 first = time.perf_counter() - started
         whole = time.perf_counter() - started

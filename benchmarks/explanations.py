@@ -29,6 +29,7 @@ from bpca import load_checkpoint
 from bpca.data.images import to_tensor
 from bpca.data.samples import load_sample
 from bpca.explain import Attribution, class_zone, stream
+from bpca.models import ARCHITECTURES
 from bpca.models.inference import for_inference
 
 # Our options, then Xplique's class and options. Sobol takes 208 passes here and 216 there.
@@ -125,11 +126,14 @@ def main(xplique_python: Path, repeats: int = 2, only: list[str] | None = None) 
         for name, model in models.items()
     }
     peers = other_peers(plain.model, image, targets["max"][0])
+    tested = ARCHITECTURES[plain.card.architecture].tested_in_bfloat16
     latest: dict[str, Attribution] = {}
 
     def ours(name: str, method: str, zones: int, **changes: str) -> None:
         request = {method: {**CASES[method][0], **changes}}
-        *_, last = stream(models[name], image, targets[name][:zones], request)
+        *_, last = stream(
+            models[name], image, targets[name][:zones], request, tested_in_bfloat16=tested
+        )
         latest[name] = last.results[method]
 
     def against_float32(name: str, method: str, zones: int) -> str:

@@ -110,11 +110,6 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-def has_fast_int8(device: torch.device) -> bool:
-    """Without VNNI, sums of 8-bit products are slow, and can overflow."""
-    return device.type == "cpu" and torch.cpu._is_vnni_supported()
-
-
 def mixed_precision(device: torch.device) -> torch.autocast:
     """Computes in bfloat16 where that is faster, and changes nothing elsewhere."""
     return torch.autocast(device.type, torch.bfloat16, has_fast_bfloat16(device))

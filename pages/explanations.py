@@ -4,7 +4,7 @@ import streamlit as st
 
 from bpca.analysis import networks
 from bpca.analysis.zones import predict_across
-from bpca.explain import METHODS, PRESETS
+from bpca.explain.methods import METHODS, PAGE_DEFAULT, PRESETS
 from bpca.pooling import POOLINGS
 from bpca.ui import controls, models, picker, shell
 from bpca.views.explanations.figures import OPACITY, SIGNS
@@ -47,29 +47,29 @@ subjects = models.compute(
 with main:
     if view == "maps":
         labels = {name: method.label for name, method in METHODS.items()}
-        first = ["lime", "integrated-gradients"]
-        methods = controls.several("methods", "Methods", labels, first, most=len(labels))
+        methods = controls.several("methods", "Methods", labels, PAGE_DEFAULT, most=len(labels))
     chosen = zones.choose(subjects[0])
 if chosen.on_click:
     sentence.markdown(f"{SENTENCES[view]} Click a picture to choose what is explained.")
 with more:
     preset = controls.choice("preset", "Passes", PRESETS, style="menu", width=115)
-    asked = views.Asked(
+    choices = views.Choices(
         picture, subjects, chosen, preset, controls.seed(), controls.opacity(OPACITY)
     )
     if view == "maps":
         sign = controls.choice("sign", "Evidence", SIGNS, style="menu", width=115)
         seeds = 1
-        if any(METHODS[name].repeated for name in methods):
+        if repeated := [METHODS[name].label for name in methods if METHODS[name].repeated]:
             few = 2 if entries[0].needs_vgg16 else 3
-            seeds = controls.choice("seeds", "LIME seeds", range(1, 6), few, style="menu", width=90)
+            label = f"{', '.join(repeated)} seeds"
+            seeds = controls.choice("seeds", label, range(1, 6), few, style="menu", width=90)
 
 if view == "maps":
-    views.compare(asked, methods, sign, seeds)
+    views.compare(choices, methods, sign, seeds)
 elif view == "rank":
-    views.rank(asked)
+    views.rank(choices)
 else:
-    views.check(asked)
+    views.check(choices)
 picker.credit(picture)
 
 with st.expander("How to read this"):

@@ -100,3 +100,37 @@ def finish():
 @pytest.fixture
 def finished_page(open_page, finish):
     return lambda name, **query: finish(open_page(name, **query))
+
+
+@pytest.fixture
+def untrained():
+    """`untrained(build)`: a seeded network whose maps keep their size from layer to layer."""
+    import torch
+
+    def make(build):
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            model = build()
+            for layer in model.modules():
+                if isinstance(layer, torch.nn.Conv2d):
+                    torch.nn.init.kaiming_normal_(layer.weight)
+        return model.eval()
+
+    return make
+
+
+@pytest.fixture
+def tiny(monkeypatch, tmp_path_factory, untrained):
+    """The run `tiny`: a U-Net for 32 px that predicts its first class everywhere."""
+    import torch
+
+    from bpca.checkpoints import Card, preprocessing, save_checkpoint
+
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("BPCA_HOME", str(home))
+    card = Card("unet", "max", {"width": 2}, ["pet", "background", "[b]ghost"], preprocessing(32))
+    weights = untrained(card.build).state_dict()
+    weights["head.weight"] /= 20
+    weights["head.bias"] = torch.tensor([2.0, 0.0, -20.0])
+    save_checkpoint(home / "runs/tiny/model.safetensors", card, weights)
+    return "tiny"

@@ -13,10 +13,9 @@ from torch import Tensor
 from bpca.analysis.zones import Subject, Zone
 from bpca.cache import recall, remember
 from bpca.explain import METHODS, Attribution, Progress, preset, stream
+from bpca.explain.methods import find_method
 from bpca.explain.run import Request, check_limit, count_passes, plan
 from bpca.progress import Report, silent
-
-_PIXELS = ("patch", "stride")
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +67,7 @@ def _scaled(methods: Request, first: Subject, subject: Subject) -> Request:
     """Options for `first`, with patches that cover as much of `subject`'s picture."""
     if (scale := subject.side / first.side) == 1:
         return methods
-    return {
-        name: {**options}
-        | {key: max(1, round(options[key] * scale)) for key in _PIXELS if options.get(key)}
-        for name, options in methods.items()
-    }
+    return {name: find_method(name).scaled(options, scale) for name, options in methods.items()}
 
 
 def passes(subjects: Sequence[Subject], methods: Request, zones: int = 1) -> int:
@@ -99,7 +94,8 @@ def _remembered(
         yield Progress(1, next(iter(known)), known, True, frozenset(known))
         return
     targets, stored = [subject.target(zone) for zone in zones], set(known)
-    for step in stream(subject.network.predict, subject.image, targets, rest, seed):
+    model, tested = subject.network.predict, subject.network.tested_in_bfloat16
+    for step in stream(model, subject.image, targets, rest, seed, tested_in_bfloat16=tested):
         for name in step.finished - stored:
             remember(key(name), step.results[name])
         stored |= step.finished
@@ -146,9 +142,11 @@ def explain(
         for index, place in enumerate(places if step.changed else ()):
             results = {name: result.zone(index) for name, result in step.results.items()}
             found[place] = replace(found[place], results=results, finished=step.finished)
-        partial, unseen, now = None, unseen or step.changed, time.monotonic()
+        unseen |= step.changed
+        partial, now = None, time.monotonic()
         if unseen and now >= due:  # Drawing slows the work, so maps go out ever less often.
-            partial, unseen, due = list(found), False, now + min(0.2 + (now - started) / 3, 2)
+            partial, unseen = list(found), False
+            due = now + min(0.2 + (now - started) / 3, 2)
         report(sum(fractions.values()) / len(fractions), partial, METHODS[step.method].label)
     return found
 

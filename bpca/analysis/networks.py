@@ -81,6 +81,12 @@ class Network:
     def key(self) -> str:
         return f"{self.entry.key}/{self.pooling}/{self.origin}/{self.device}"
 
+    @property
+    def tested_in_bfloat16(self) -> bool:
+        """A user's weights or layer, a swap and random weights are not what was tested."""
+        is_bundled = self.origin == "trained" and not self.entry.is_users
+        return is_bundled and ARCHITECTURES[self.entry.architecture].tested_in_bfloat16
+
     def stages(self, images: Tensor) -> list[Stage]:
         """The maps around each pooling layer, for (N, 3, H, W) pictures in [0, 1]."""
         network = cast(Staged, self.predict.network)

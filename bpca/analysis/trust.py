@@ -102,15 +102,6 @@ def flatness(values: Tensor) -> str:
     return "flat map" if values.any() else "all-zero map"
 
 
-def _part(report: Report, start: float, end: float) -> Report:
-    """A stage of a longer job, whose own partial results are not shown."""
-
-    def tell(fraction: float, partial: Any = None, text: str = "") -> None:
-        report(start + fraction * (end - start), text=text)
-
-    return tell
-
-
 def rank(
     subject: Subject,
     zones: Sequence[Zone],
@@ -131,11 +122,14 @@ def rank(
     tell(1, found)
     if not samples:
         return [Ranking(each) for each in found]
-    edges = torch.linspace(share, 1, len(zones) + 1).tolist()
-    return [
-        _scored(subject, each, seed, samples, _part(report, *edges[index : index + 2]))
-        for index, each in enumerate(found)
-    ]
+    rankings: list[Ranking] = []
+
+    def tell_scoring(fraction: float, partial: Any = None, text: str = "") -> None:
+        report(share + (1 - share) * (len(rankings) + fraction) / len(zones), text=text)
+
+    for each in found:
+        rankings.append(_scored(subject, each, seed, samples, tell_scoring))
+    return rankings
 
 
 def _scored(
@@ -147,15 +141,8 @@ def _scored(
     maps = {name: values for name, values in maps.items() if not flatness(values)}
     generator = torch.Generator().manual_seed(seed)
     maps[RANDOM] = torch.randn(subject.image.shape[1:], generator=generator)
-    scores = fidelities(
-        subject.network.predict,
-        subject.image,
-        found.target,
-        list(maps.values()),
-        seed,
-        lambda fraction: report(fraction, text="scoring the maps"),
-        samples=samples,
-    )
+    model, image = subject.network.predict, subject.image
+    scores = fidelities(model, image, found.target, [*maps.values()], seed, report, samples=samples)
     return Ranking(found, maps, dict(zip(maps, scores, strict=True)), samples)
 
 

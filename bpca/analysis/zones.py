@@ -1,6 +1,6 @@
 """What a user asks to have explained, and the predictions that it is fixed from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
@@ -12,6 +12,7 @@ from bpca.analysis.picture import Picture
 from bpca.cache import cached
 from bpca.errors import BpcaError
 from bpca.explain import border_zone, class_zone, common_border, connected_zone
+from bpca.progress import Report, tracked
 
 KINDS = {"class": "Class", "piece": "Piece", "border": "Its border", "between": "Between two"}
 
@@ -68,12 +69,8 @@ class Subject:
 
     def likeliest(self) -> list[int]:
         """The classes, by falling probability or area."""
-        return (
-            self.probabilities.view(len(self.probabilities), -1)
-            .sum(1)
-            .argsort(descending=True)
-            .tolist()
-        )
+        totals = self.probabilities.view(len(self.probabilities), -1).sum(1)
+        return totals.argsort(descending=True).tolist()
 
     def usual_class(self) -> int:
         """A classifier's answer; a segmenter's first class that it finds anywhere."""
@@ -114,14 +111,10 @@ def predict(network: Network, picture: Picture) -> Subject:
 
 
 def predict_across(
-    family: str, poolings: Sequence[str], picture: Picture, report: Callable[[float], None]
+    family: str, poolings: Sequence[str], picture: Picture, report: Report
 ) -> list[Subject]:
     """A family's prediction with each operator."""
-    subjects = []
-    for done, pooling in enumerate(poolings):
-        report(done / len(poolings))
-        subjects.append(predict(across(family, [pooling])[0], picture))
-    return subjects
+    return [predict(across(family, [name])[0], picture) for name in tracked(poolings, report)]
 
 
 def parse_point(text: str) -> Point | None:

@@ -1,8 +1,7 @@
-"""Twelve ways to ask which pixels a prediction rests on, and three to score the answers."""
+"""Ways to ask which pixels a prediction rests on, and to score the answers."""
 
-from bpca.explain.methods import METHODS
+from bpca.explain.methods import METHODS, PRESETS, preset
 from bpca.explain.metrics import Fidelity, fidelity
-from bpca.explain.presets import PRESETS, preset
 from bpca.explain.results import Attribution, Progress, RoughMapWarning
 from bpca.explain.run import MAX_PASSES, attribute, stream
 from bpca.explain.sanity import randomised, similarity

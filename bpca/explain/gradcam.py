@@ -12,10 +12,11 @@ from torch.autograd.graph import GradientEdge, get_gradient_edge
 from torch.overrides import TorchFunctionMode
 
 from bpca.errors import BpcaError
-from bpca.explain.layouts import Grid, Layout, find_layout
+from bpca.explain.layouts import Grid, MapLayout, find_layout
+from bpca.explain.method import Method
 from bpca.explain.options import Options
 from bpca.explain.results import Attribution, Steps
-from bpca.explain.scorer import NO_GRADIENT, Scorer, with_gradients
+from bpca.explain.scorer import NO_GRADIENT, NoGradientError, Scorer, with_gradients
 from bpca.models.copies import COMPILED, light_copy
 
 _SUMS = (torch.add, Tensor.add, Tensor.add_, Tensor.__add__, Tensor.__iadd__)
@@ -23,11 +24,11 @@ _MIXERS = (nn.Conv2d, nn.Linear)
 
 
 @dataclass(frozen=True)
-class _Maps:
+class _LayerOutput:
     """What a layer gave. With no layer, it is the picture, or a sum of two branches."""
 
     layer: nn.Module | None
-    layout: Layout
+    layout: MapLayout
     values: Tensor
     edge: GradientEdge
 
@@ -39,7 +40,7 @@ class _Trace(TorchFunctionMode):
         super().__init__()
         self.size = size
         self.grids: list[Grid] = []
-        self.maps: list[_Maps] = []
+        self.maps: list[_LayerOutput] = []
 
     def note(self, layer: nn.Module | None, _inputs: Any, output: Any) -> None:
         if not isinstance(output, Tensor):
@@ -49,7 +50,7 @@ class _Trace(TorchFunctionMode):
         layout = find_layout(output.shape, layer, self.size, self.grids)
         if layout and output.requires_grad:  # The clone and the edge outlast changes in place.
             values = output.detach().clone()
-            self.maps.append(_Maps(layer, layout, values, get_gradient_edge(output)))
+            self.maps.append(_LayerOutput(layer, layout, values, get_gradient_edge(output)))
 
     def __torch_function__(
         self, func: Callable, types: Any, args: tuple = (), kwargs: dict | None = None
@@ -62,20 +63,23 @@ class _Trace(TorchFunctionMode):
         return result
 
 
-def _usual(maps: Sequence[_Maps], is_segmenter: bool) -> list[_Maps]:
+def _usual(maps: Sequence[_LayerOutput], is_segmenter: bool) -> list[_LayerOutput]:
     """A classifier's last maps before pooling, or a segmenter's coarsest before its head."""
     mixed = [index for index, each in enumerate(maps) if isinstance(each.layer, _MIXERS)]
     grids = [maps[index].layout.grid for index in mixed]
     if not grids:
         return []
     if is_segmenter:
-        maps = maps[: mixed[-1] + (len(mixed) == 1)]
-    grid = min(grids[:-1] or grids, key=math.prod) if is_segmenter else grids[-1]
+        head = mixed[-1]
+        maps = maps[:head] if len(mixed) > 1 else maps[: head + 1]
+        grid = min(grids[:-1] or grids, key=math.prod)
+    else:
+        grid = grids[-1]
     found = [each for each in maps if each.layout.grid == grid]
     return [each for each in found if not isinstance(each.layer, nn.Linear)] or found
 
 
-def _weighted(score: Tensor, choices: Sequence[_Maps]) -> Tensor | None:
+def _weighted(score: Tensor, choices: Sequence[_LayerOutput]) -> Tensor | None:
     """The (h, w) map of the last choice on whose positions the score depends.
 
     That passes over a transformer's last tokens, if only its class token is read.
@@ -88,7 +92,7 @@ def _weighted(score: Tensor, choices: Sequence[_Maps]) -> Tensor | None:
             weights = planes.mean((1, 2), keepdim=True)
             return (weights * each.layout.planes(each.values)).sum(0).relu().cpu()
     if not reached:
-        raise BpcaError(NO_GRADIENT)
+        raise NoGradientError(NO_GRADIENT)
     return None if any(g.any() for _, g in reached) else torch.zeros(1, 1)
 
 
@@ -117,12 +121,12 @@ def grad_cam(scorer: Scorer, options: Options, _seed: int) -> Steps:
             choices = _usual(trace.maps, is_segmenter=sum(side > 1 for side in scorer.shape) > 1)
             if not choices and all(weights.ndim <= 2 for weights in model.parameters()):
                 edge = get_gradient_edge(image)
-                choices = [_Maps(None, Layout(scorer.size), image.detach(), edge)]
+                choices = [_LayerOutput(None, MapLayout(scorer.size), image.detach(), edge)]
         where = f"The layer {options.layer!r}" if options.layer else "The model"
         if not choices:
-            raise BpcaError(
+            raise NoGradientError(
                 f"{where} gives no feature maps with a gradient, as under torch.no_grad() or in "
-                "TorchScript. Choose another layer, or use occlusion, rise or lime."
+                "TorchScript. Choose another layer."
             )
         maps = []
         for score in scores:
@@ -132,4 +136,12 @@ def grad_cam(scorer: Scorer, options: Options, _seed: int) -> Steps:
                     "Choose a layer before the last attention."
                 )
             maps.append(F.interpolate(coarse[None, None], scorer.size, mode="bilinear")[0, 0])
-    yield 1, {"grad-cam": Attribution(torch.stack(maps))}
+    yield 1, [Attribution(torch.stack(maps))]
+
+
+METHOD = Method(
+    "Grad-CAM",
+    "The coarsest feature maps, each weighted by its mean gradient.",
+    grad_cam,
+    defaults={"layer": ""},
+)

@@ -1,16 +1,16 @@
 """The methods that read the score's gradient, on Captum. They never lower the precision."""
 
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from bpca.errors import BpcaError
+from bpca.explain.method import Method
 from bpca.explain.noise import reliability
 from bpca.explain.options import Options
 from bpca.explain.results import Attribution, Steps, narrowed
-from bpca.explain.scorer import NO_GRADIENT, Scorer, with_gradients
+from bpca.explain.scorer import NO_GRADIENT, NoGradientError, Scorer, with_gradients
 
 
 def _by_zone(method: str, scorer: Scorer, images: Tensor, **arguments: Any) -> Tensor:
@@ -25,19 +25,19 @@ def _by_zone(method: str, scorer: Scorer, images: Tensor, **arguments: Any) -> T
             maps = [explainer.attribute(inputs, target=zone, **arguments) for zone in zones]
     except RuntimeError as error:
         if "not have been used in the graph" in str(error):
-            raise BpcaError(NO_GRADIENT) from error
+            raise NoGradientError(NO_GRADIENT) from error
         raise
     return torch.stack(maps).detach().cpu()
 
 
 def saliency(scorer: Scorer, _options: Options, _seed: int) -> Steps:
     sizes = _by_zone("Saliency", scorer, scorer.image[None])
-    yield 1, {"saliency": Attribution(sizes[:, 0].amax(1))}
+    yield 1, [Attribution(sizes[:, 0].amax(1))]
 
 
 def gradient_input(scorer: Scorer, _options: Options, _seed: int) -> Steps:
     products = _by_zone("InputXGradient", scorer, scorer.image[None])
-    yield 1, {"gradient-input": Attribution(products[:, 0].mean(1))}
+    yield 1, [Attribution(products[:, 0].mean(1))]
 
 
 class _Moments:
@@ -53,17 +53,14 @@ class _Moments:
         self.count += 1
 
 
-def _maps(*parts: _Moments) -> dict[str, Tensor]:
+def _maps(*parts: _Moments) -> list[Tensor]:
+    """The gradients' mean, variance and mean square."""
     count = sum(part.count for part in parts)
     total, squares = torch.stack([part.sums for part in parts]).sum(0)
-    moments = {
-        "smoothgrad": total / count,
-        "vargrad": (squares - total.square() / count).clamp_min(0) / max(1, count - 1),
-        "squaregrad": squares / count,
-    }
-    if count == 1:
-        moments["vargrad"] = moments["squaregrad"]  # One sample has no variance to compare.
-    return {name: narrowed(maps.mean(1)) for name, maps in moments.items()}
+    variance = squares  # One sample has no variance to compare.
+    if count > 1:
+        variance = (squares - total.square() / count).clamp_min(0) / (count - 1)
+    return [narrowed(maps.mean(1)) for maps in (total / count, variance, squares / count)]
 
 
 def noisy_gradients(scorer: Scorer, options: Options, seed: int) -> Steps:
@@ -83,13 +80,30 @@ def noisy_gradients(scorer: Scorer, options: Options, seed: int) -> Steps:
         for gradient in gradients.unbind(1):  # One at a time stays in the CPU's cache.
             halves[done % 2].add(gradient)
             done += 1
-        results = {name: Attribution(maps) for name, maps in _maps(*halves).items()}
-        if done == options.samples:
-            first, second = map(_maps, halves)
-            results = {
-                name: replace(
-                    result, reliability=reliability(result.maps, first[name], second[name])
-                )
-                for name, result in results.items()
-            }
-        yield done, results
+        if done < options.samples:
+            yield done, [Attribution(maps) for maps in _maps(*halves)]
+    triples = zip(_maps(*halves), _maps(halves[0]), _maps(halves[1]), strict=True)
+    yield done, [Attribution(maps, reliability=reliability(maps, *two)) for maps, *two in triples]
+
+
+SALIENCY = Method("Saliency", "How fast the score changes with each pixel.", saliency)
+GRADIENT_INPUT = Method(
+    "Gradient×Input", "The score's gradient times the pixel's value.", gradient_input, signed=True
+)
+
+_noisy = partial(
+    Method,
+    run=noisy_gradients,
+    defaults={"samples": 50, "noise": 0.2},
+    presets={"quick": {"samples": 16}, "thesis": {"noise": 0.75}},
+)
+SMOOTHGRAD = _noisy(
+    "SmoothGrad", "The mean gradient over noisy copies of the picture.", signed=True
+)
+VARGRAD = _noisy("VarGrad", "The gradient's variance over noisy copies.", output=1)
+SQUAREGRAD = _noisy(
+    "SquareGrad",
+    "The mean squared gradient over noisy copies.",
+    presets={"quick": {"samples": 16}, "thesis": {"noise": 0.5, "samples": 100}},
+    output=2,
+)

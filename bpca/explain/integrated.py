@@ -5,16 +5,16 @@ unless `steps` is given, new steps go where the integral is known to be wrong: o
 it must equal the score's change. Captum has only fixed rules, and returns no scores.
 """
 
-from collections.abc import Iterator
+import math
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from bpca.errors import BpcaError
+from bpca.explain.method import Method
 from bpca.explain.options import Options
 from bpca.explain.results import TOLERANCE, Attribution, Completeness, Steps
-from bpca.explain.scorer import NO_GRADIENT, Scorer, with_gradients
+from bpca.explain.scorer import NO_GRADIENT, NoGradientError, Scorer, with_gradients
 
 USUAL_STEPS = 32
 """For estimates of a job's length."""
@@ -24,10 +24,6 @@ _FIRST = np.linspace(0, 1, 12) ** 2  # Dense near black, where scores change fas
 _ROUND = 4  # Steps added at a time.
 _UNSIGNED = 0.25  # The stretches' errors must be small without cancelling, too.
 _NARROWEST = 1e-6  # A change within less than this is a jump, which has no gradient.
-
-
-def integration_passes(options: Options, _size: tuple[int, int]) -> int:
-    return options.steps or USUAL_STEPS
 
 
 def _at(scorer: Scorer, shares: np.ndarray, zones: range) -> tuple[Tensor, Tensor]:
@@ -41,7 +37,7 @@ def _at(scorer: Scorer, shares: np.ndarray, zones: range) -> tuple[Tensor, Tenso
                 scores[:, zone].sum(), images, retain_graph=zone < zones[-1], allow_unused=True
             )
             if gradient is None:
-                raise BpcaError(NO_GRADIENT)
+                raise NoGradientError(NO_GRADIENT)
             maps.append((gradient * scorer.image).mean(1))
     return scores.detach().cpu().T[zones], torch.stack(maps).cpu()
 
@@ -52,9 +48,9 @@ def _result(scorer: Scorer, maps: Tensor, changes: list[float], steps: list[int]
     return Attribution(maps.float(), completeness=sums)
 
 
-def _even(scorer: Scorer, steps: int) -> Iterator[tuple[int, Attribution]]:
+def _even(scorer: Scorer, steps: int) -> Steps:
     """Xplique's rule. The ends come first, and each batch spans the whole path."""
-    rounds = -(-steps // max(2, scorer.batch))
+    rounds = math.ceil(steps / max(2, scorer.batch))
     inner = [np.arange(first, steps - 1, rounds) for first in range(1, rounds + 1)]
     ends, maps = _at(scorer, np.array([0.0, 1.0]), range(scorer.zones))
     total, done, changes = maps.mean(1), 2, ends.diff()[:, 0].tolist()
@@ -64,7 +60,7 @@ def _even(scorer: Scorer, steps: int) -> Iterator[tuple[int, Attribution]]:
         elif steps > 2:
             continue
         done += len(points)
-        yield done, _result(scorer, total / (done - 1), changes, [done] * scorer.zones)
+        yield done, [_result(scorer, total / (done - 1), changes, [done] * scorer.zones)]
     scorer.check_moved(ends.T)
 
 
@@ -104,8 +100,10 @@ class _Path:
         """The middles of the worst stretches; none when the sum is right, or cannot be mended."""
         widths = np.diff(self.shares)
         errors = widths * (self.slopes[1:] + self.slopes[:-1]) / 2 - np.diff(self.scores)
-        allowed = abs(self.change) * np.array([TOLERANCE, _UNSIGNED])
-        is_right = (np.array([abs(errors.sum()), abs(errors).sum()]) <= allowed).all()
+        change = abs(self.change)
+        is_right = (
+            abs(errors.sum()) <= TOLERANCE * change and abs(errors).sum() <= _UNSIGNED * change
+        )
         if is_right or len(self.shares) >= MOST_STEPS or not np.isfinite(errors).all():
             return np.empty(0)
         mendable = np.where(
@@ -118,7 +116,7 @@ class _Path:
         return (self.shares[:-1] + widths / 2)[worst[mendable[worst] > 0]]
 
 
-def _adaptive(scorer: Scorer) -> Iterator[tuple[int, Attribution | None]]:
+def _adaptive(scorer: Scorer) -> Steps:
     """Each zone has steps of its own, so its map does not depend on the others."""
     paths = [_Path(scorer, zone) for zone in range(scorer.zones)]
     wanted, done = [_FIRST] * len(paths), 0
@@ -130,17 +128,28 @@ def _adaptive(scorer: Scorer) -> Iterator[tuple[int, Attribution | None]]:
         ]
         for number, (path, shares) in enumerate(batches):
             if number:
-                yield done, None
+                yield done, []
             path.add(shares)
         wanted, steps = [p.next_shares() for p in paths], [len(p.shares) for p in paths]
         maps = torch.stack([path.integral() for path in paths])
         # The end is not known beforehand, so progress only nears it.
         nearly = USUAL_STEPS * max(steps) // (max(steps) + USUAL_STEPS // 2)
         done = nearly if any(map(len, wanted)) else USUAL_STEPS
-        yield done, _result(scorer, maps, [path.change for path in paths], steps)
+        yield done, [_result(scorer, maps, [path.change for path in paths], steps)]
     scorer.check_moved(torch.tensor(np.stack([path.scores[[0, -1]] for path in paths]).T))
 
 
 def integrated_gradients(scorer: Scorer, options: Options, _seed: int) -> Steps:
-    for done, result in _even(scorer, options.steps) if options.steps else _adaptive(scorer):
-        yield done, {"integrated-gradients": result} if result else {}
+    return _even(scorer, options.steps) if options.steps else _adaptive(scorer)
+
+
+METHOD = Method(
+    "Integrated Gradients",
+    "Each pixel's share of the score, as the picture fades in from black.",
+    integrated_gradients,
+    defaults={"steps": None},
+    presets={"thesis": {"steps": 20}},
+    passes=lambda options, _size: options.steps or USUAL_STEPS,
+    until_right="steps",
+    signed=True,
+)

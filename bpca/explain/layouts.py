@@ -12,7 +12,7 @@ _MOST_EXTRA = 9  # A class token, and up to eight registers.
 
 
 @dataclass(frozen=True)
-class Layout:
+class MapLayout:
     grid: Grid
     channels_last: bool = False
 
@@ -40,7 +40,7 @@ def _token_grid(count: int, size: Grid, known: Sequence[Grid]) -> Grid | None:
 
 def find_layout(
     shape: Sequence[int], layer: nn.Module | None, size: Grid, known: Sequence[Grid]
-) -> Layout | None:
+) -> MapLayout | None:
     """For the output of one picture of `size`, after convolutions with the `known` grids."""
     layout = None
     if len(shape) == 4 and shape[0] == 1:
@@ -49,10 +49,10 @@ def find_layout(
         is_first = first in known or _is_shaped_like(first, largest)
         is_last = last in known or _is_shaped_like(last, largest)
         if is_first and not (is_last and isinstance(layer, nn.Linear | nn.LayerNorm)):
-            layout = Layout(first)
+            layout = MapLayout(first)
         elif is_last:
-            layout = Layout(last, channels_last=True)
+            layout = MapLayout(last, channels_last=True)
     elif len(shape) == 3 and 1 in shape[:2]:
         grid = _token_grid(shape[0] * shape[1], size, known)
-        layout = Layout(grid, channels_last=True) if grid else None
+        layout = MapLayout(grid, channels_last=True) if grid else None
     return layout if layout and min(layout.grid) > 1 else None

@@ -6,30 +6,27 @@ a time; what is kept of a pass is its scores and its few grid cells.
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Generator
-from contextlib import suppress
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
 from bpca.explain import noise
+from bpca.explain.method import Method
 from bpca.explain.options import Options
-from bpca.explain.precision import LOWER, PROBES, may_lower, survives
+from bpca.explain.precision import chosen_precision, in_bfloat16
 from bpca.explain.results import Attribution, Steps
 from bpca.explain.scorer import Scorer
 
 _GROWTH = 1.5  # A map is worked out again when it has this many times the passes.
-_EXAMPLES = 4  # The masked pictures that set the ranges of 8-bit maps.
 
 
 class Design(ABC):
     """Which masks a method tries, and how it turns their scores into maps."""
 
-    name: ClassVar[str]
     sampled: ClassVar[tuple[str, ...]] = ()
     """The attributes that hold a random row for each sample."""
 
@@ -73,49 +70,30 @@ class Design(ABC):
     def run(cls, scorer: Scorer, options: Options, seed: int) -> Steps:
         design = cls(scorer.image, options, np.random.default_rng(seed))
         total = cls.passes(options, scorer.size)
-        examples = design.masks(torch.arange(min(_EXAMPLES, scorer.batch, total)))
-        for precision in LOWER if may_lower(scorer, options.precision, total) else ():
-            # A model may fail in a lower precision. Any fault of its own comes up again below.
-            with suppress(RuntimeError, TypeError, ValueError, AttributeError):
-                faster = LOWER[precision](scorer, examples)
-                if faster is not None and (yield from _sweep(design, scorer, faster, precision)):
-                    return
-        yield from _sweep(design, scorer)
+        precision = chosen_precision(scorer, options.precision)
+        model = in_bfloat16(scorer) if precision == "bfloat16" else scorer.model
+        scores = torch.empty(total, scorer.zones, dtype=torch.float64)
+        next_map = 0.0
+        for passes in torch.arange(total).split(scorer.batch):
+            scores[passes] = scorer.masked(design.masks(passes), model)
+            done = int(passes[-1]) + 1
+            if done < min(next_map, total):
+                yield done, []
+                continue
+            next_map = done * _GROWTH
+            result = replace(design.estimate(scores[:done]), precision=precision)
+            if done == total:
+                scorer.check_moved(scores)
+                result = replace(result, reliability=design.reliability(scores, result.maps))
+            yield done, [result]
 
-
-def _sweep(
-    design: Design, scorer: Scorer, faster: nn.Module | None = None, precision: str = "float32"
-) -> Generator[tuple[int, dict[str, Attribution]], None, bool]:
-    """Score every mask. It gives up, and returns False, if `faster` would change the maps."""
-    total = design.passes(design.options, scorer.size)
-    scores = torch.empty(total, scorer.zones, dtype=torch.float64)
-    field = enlarge_cells(
-        torch.randn(1, 8, 8, generator=torch.Generator().manual_seed(0)), scorer.size
-    )
-    trend, error, due = torch.empty(total), None, 0.0
-    batch = scorer.batch * (1 if faster is None else 2)  # Its maps take less room.
-    for start in range(0, total, batch):
-        done = min(start + batch, total)
-        masks = design.masks(torch.arange(start, done))
-        scores[start:done] = scorer.masked(masks, faster)
-        trend[start:done] = (masks * field).sum((1, 2))
-        if done < min(due, total):
-            yield done, {}
-            continue
-        due, result = done * _GROWTH, replace(design.estimate(scores[:done]), precision=precision)
-        if faster is not None and 3 * done >= total:
-            if error is None:
-                probes = torch.arange(done - PROBES, done)
-                exact = [scorer.masked(design.masks(part)) for part in probes.split(scorer.batch)]
-                error = (scores[probes] - torch.cat(exact)).std(0)
-            moved = scores[:done], result.maps, error, trend[:done]
-            if not survives(lambda values: design.estimate(values).maps, *moved):
-                return False
-        if done == total:
-            scorer.check_moved(scores)
-            result = replace(result, reliability=design.reliability(scores, result.maps))
-        yield done, {design.name: result}
-    return True
+    @classmethod
+    def method(cls, label: str, summary: str, defaults: dict[str, Any], **facts: Any) -> Method:
+        """The design's registry entry."""
+        defaults = defaults | {"precision": "auto"}
+        return Method(
+            label, summary, cls.run, defaults, passes=cls.passes, needs_gradient=False, **facts
+        )
 
 
 def enlarge_cells(cells: Tensor, size: tuple[int, int]) -> Tensor:

@@ -1,6 +1,6 @@
 """Fidelity: whether the pixels that a map calls important really move the score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from bpca.explain.masking import enlarge_cells
 from bpca.explain.options import check_seed, resolve
 from bpca.explain.run import check_limit
 from bpca.explain.scorer import Scorer
+from bpca.progress import Report, silent
 
 DEFAULTS = {"steps": 10, "samples": 200, "grid": 9}
 
@@ -62,10 +63,10 @@ def fidelities(
     target: Tensor,
     attributions: Sequence[Tensor],
     seed: int = 0,
-    report: Callable[[float], None] = lambda _fraction: None,
+    report: Report = silent,
     **options: int | None,
 ) -> list[Fidelity]:
-    """Score several maps, which share MuFidelity's passes. `report` is called after each batch."""
+    """Score several maps, which share MuFidelity's passes."""
     scorer = Scorer(model, image, [target])
     chosen = resolve(DEFAULTS, options, min(scorer.size))
     maps = [_checked(attribution, scorer.size) for attribution in attributions]
@@ -76,7 +77,7 @@ def fidelities(
         nonlocal done
         scores = scorer.masked(masks)[:, 0].numpy()
         done += len(masks)
-        report(done / total)
+        report(done / total, text="scoring the maps")
         return scores
 
     black, whole = score(torch.arange(2).view(2, 1, 1).expand(2, *scorer.size))

@@ -19,8 +19,6 @@ def _starts(options: Options, length: int) -> range:
 class Occlusion(Design):
     """Pass 0 is the whole picture. The patches are shuffled, so a rough map covers it all."""
 
-    name = "occlusion"
-
     @staticmethod
     def passes(options: Options, size: tuple[int, int]) -> int:
         return 1 + len(_starts(options, size[0])) * len(_starts(options, size[1]))
@@ -50,3 +48,17 @@ class Occlusion(Design):
         tried = summed(torch.ones_like(drops[:, :1]))
         planned = torch.outer(self.rows.sum(0), self.columns.sum(0))
         return Attribution((summed(drops) * planned / tried.clamp_min(1)).float())
+
+
+METHOD = Occlusion.method(
+    "Occlusion",
+    "How far the score drops when a black patch covers the pixel.",
+    defaults={"patch": 3, "stride": None},
+    presets={
+        "quick": {"patch": 64, "stride": 32},
+        "standard": {"patch": 32, "stride": 16},
+        "thesis": {"patch": 40, "stride": 10},
+    },
+    in_pixels=("patch", "stride"),
+    signed=True,
+)

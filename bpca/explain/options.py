@@ -61,6 +61,6 @@ def resolve(defaults: Mapping[str, Any], given: Mapping[str, Any], side: int) ->
     options = Options(**values)
     if not isinstance(options.noise, Real) or not 0 <= options.noise < math.inf:
         raise BpcaError(f"noise must be a number of at least 0, not {options.noise!r}.")
-    if options.precision not in ("auto", "float32"):
-        raise BpcaError(f"precision must be auto or float32, not {options.precision!r}.")
+    if options.precision not in ("auto", "float32", "bfloat16"):
+        raise BpcaError(f"precision must be auto, float32 or bfloat16, not {options.precision!r}.")
     return options

@@ -83,8 +83,8 @@ def narrowed(maps: Tensor) -> Tensor:
     return maps if ((spread > 0) & (rounding > spread / 1000)).any() else maps.float()
 
 
-Steps = Iterator[tuple[int, dict[str, Attribution]]]
-"""After each batch: the passes done, and any maps that have changed, by method."""
+Steps = Iterator[tuple[int, list[Attribution]]]
+"""After each batch: the passes done, and the maps if they have changed."""
 
 
 @dataclass(frozen=True)

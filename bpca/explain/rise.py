@@ -20,7 +20,6 @@ def _crops(grid: int, length: int) -> Tensor:
 class Rise(Design):
     """A mask is `down[shift] @ cells @ across[shift].T`, so sums of masks need only their cells."""
 
-    name = "rise"
     sampled = ("cells", "rows", "columns")
 
     def draw(self, _image: Tensor, random: np.random.Generator) -> None:
@@ -45,3 +44,12 @@ class Rise(Design):
         wide = torch.einsum("abzij,bwj->aziw", table.unflatten(0, shifts), self.across.double())
         sums = torch.einsum("ahi,aziw->zhw", self.down.double(), wide)
         return Attribution(narrowed(mean[:, None, None] + sums[:-1] / sums[-1].clamp_min(1e-9)))
+
+
+METHOD = Rise.method(
+    "RISE",
+    "The mean score of the random masks that show a pixel.",
+    defaults={"grid": 7, "samples": 4000},
+    presets={"quick": {"grid": 6, "samples": 400}, "thesis": {"grid": 13}},
+    centred=True,
+)

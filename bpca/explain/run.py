@@ -12,10 +12,11 @@ import torch
 from torch import Tensor, nn
 
 from bpca.errors import BpcaError
-from bpca.explain.methods import METHODS, Method, find_method
+from bpca.explain.method import Method
+from bpca.explain.methods import METHODS, find_method
 from bpca.explain.options import Options, check_seed, resolve
 from bpca.explain.results import Attribution, Progress, RoughMapWarning, Steps
-from bpca.explain.scorer import Scorer
+from bpca.explain.scorer import NoGradientError, Scorer
 
 MAX_PASSES = 50_000
 """The most passes of the model that one request may take."""
@@ -27,7 +28,7 @@ Request = Mapping[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
-class Task:
+class SharedRun:
     """One set of passes, and the methods that read it."""
 
     names: list[str]
@@ -40,19 +41,19 @@ class Task:
         return self.passes * (zones * _GRADIENT_COST if self.method.needs_gradient else 1)
 
 
-def plan(methods: Request, size: tuple[int, int]) -> list[Task]:
+def plan(methods: Request, size: tuple[int, int]) -> list[SharedRun]:
     """The work that `methods` need, with the cheapest first."""
-    tasks: dict[object, Task] = {}
+    runs: dict[object, SharedRun] = {}
     for name, given in methods.items():
         method = find_method(name)
         options = resolve(method.defaults, given, min(size))
-        task = Task([], method, options, method.passes(options, size))
-        tasks.setdefault((method.run, options), task).names.append(name)
-    return sorted(tasks.values(), key=lambda task: task.cost(1))
+        run = SharedRun([], method, options, method.passes(options, size))
+        runs.setdefault((method.run, options), run).names.append(name)
+    return sorted(runs.values(), key=lambda run: run.cost(1))
 
 
-def count_passes(tasks: Sequence[Task], zones: int = 1) -> int:
-    return sum(task.passes * (zones if task.method.needs_gradient else 1) for task in tasks)
+def count_passes(runs: Sequence[SharedRun], zones: int = 1) -> int:
+    return sum(run.passes * (zones if run.method.needs_gradient else 1) for run in runs)
 
 
 def check_limit(passes: int, model: nn.Module, image: Tensor) -> None:
@@ -71,53 +72,65 @@ def check_limit(passes: int, model: nn.Module, image: Tensor) -> None:
     raise BpcaError(
         f"This needs {passes:,} passes of the model, roughly {seconds / size:,.0f} {unit} here; "
         f"the limit is {MAX_PASSES:,}. Ask for fewer samples, methods or operators, a coarser "
-        "grid or a longer stride. Sobol takes samples × (grid² + 1) passes."
+        "grid or a longer stride."
     )
 
 
 def stream(
-    model: nn.Module, image: Any, targets: Sequence[Tensor], methods: Request, seed: int = 0
+    model: nn.Module,
+    image: Any,
+    targets: Sequence[Tensor],
+    methods: Request,
+    seed: int = 0,
+    *,
+    tested_in_bfloat16: bool = False,
 ) -> Iterator[Progress]:
     """Ever sharper maps for several targets and methods, which share what passes they can.
 
     Bad input is refused at once. Work is done only while the iterator is read: to cancel, stop.
+    `tested_in_bfloat16` lets `precision="auto"` use that where the hardware gains.
     """
-    scorer = Scorer(model, image, targets)
-    tasks = plan(methods, scorer.size)
-    check_limit(count_passes(tasks, scorer.zones), scorer.model, scorer.image)
-    return _progress(scorer, tasks, check_seed(seed))
+    scorer = Scorer(model, image, targets, tested_in_bfloat16)
+    runs = plan(methods, scorer.size)
+    check_limit(count_passes(runs, scorer.zones), scorer.model, scorer.image)
+    return _progress(scorer, runs, check_seed(seed))
 
 
-def _steps(scorer: Scorer, task: Task, seed: int) -> Steps:
+def _steps(scorer: Scorer, run: SharedRun, seed: int) -> Steps:
     """The caller's own modes hold again between batches."""
-    steps = task.method.run(scorer, task.options, seed)
+    steps = run.method.run(scorer, run.options, seed)
     while True:
-        with scorer.without_autocast():
-            step = next(steps, None)
+        try:
+            with scorer.without_autocast():
+                step = next(steps, None)
+        except NoGradientError as error:
+            others = ", ".join(name for name, each in METHODS.items() if not each.needs_gradient)
+            raise BpcaError(f"{error} These methods need no gradient: {others}.") from error
         if step is None:
             return
         yield step
 
 
-def _progress(scorer: Scorer, tasks: Sequence[Task], seed: int) -> Iterator[Progress]:
-    """Every task's first batch, so that each soon has a rough map; then the rest in turn."""
+def _progress(scorer: Scorer, runs: Sequence[SharedRun], seed: int) -> Iterator[Progress]:
+    """Every run's first batch, so that each soon has a rough map; then the rest in turn."""
     results: dict[str, Attribution] = {}
     finished: frozenset[str] = frozenset()
-    runs = [_steps(scorer, task, seed) for task in tasks]
-    costs, spent = [task.cost(scorer.zones) for task in tasks], [0.0] * len(tasks)
+    streams = [_steps(scorer, run, seed) for run in runs]
+    costs, spent = [run.cost(scorer.zones) for run in runs], [0.0] * len(runs)
     for batches in (1, None):
-        for index, task in enumerate(tasks):
-            for done, fresh in islice(runs[index], batches):
+        for index, run in enumerate(runs):
+            for done, fresh in islice(streams[index], batches):
                 if fresh:
-                    results = results | {name: _finite(name, fresh[name]) for name in task.names}
-                if done == task.passes:
-                    finished = finished.union(task.names)
-                spent[index] = costs[index] * done / task.passes
+                    results = results | {name: _own_result(name, fresh) for name in run.names}
+                if done == run.passes:
+                    finished = finished.union(run.names)
+                spent[index] = costs[index] * done / run.passes
                 fraction = sum(spent) / sum(costs)
-                yield Progress(fraction, task.names[0], results, bool(fresh), finished)
+                yield Progress(fraction, run.names[0], results, bool(fresh), finished)
 
 
-def _finite(name: str, result: Attribution) -> Attribution:
+def _own_result(name: str, shared: list[Attribution]) -> Attribution:
+    result = shared[METHODS[name].output]
     if not result.maps.isfinite().all():
         raise BpcaError(f"{METHODS[name].label} met NaN or infinity in the model's gradient.")
     return result

@@ -15,13 +15,16 @@ from bpca.explain.saturation import ExactProbabilities, is_saturated, resolution
 _BATCH_PIXELS = 2**17  # Eight pictures at 128 px: larger batches fall out of the CPU's cache.
 
 NO_GRADIENT = (
-    "No gradient leads from the model's output back to the picture, as under torch.no_grad(). "
-    "Use occlusion, rise or lime."
+    "No gradient leads from the model's output back to the picture, as under torch.no_grad()."
 )
 _SATURATED = (
     "The model is so sure that its probability rounds to 1, and this map would be rounding error. "
     "Explain its logits: leave out the last softmax or sigmoid."
 )
+
+
+class NoGradientError(BpcaError):
+    """Only a method that needs no gradient can explain this model."""
 
 
 @contextmanager
@@ -38,7 +41,10 @@ class Scorer:
     whether the model, the picture and the targets fit together.
     """
 
-    def __init__(self, model: nn.Module, image: Any, targets: Sequence[Any]) -> None:
+    def __init__(
+        self, model: nn.Module, image: Any, targets: Sequence[Any], tested_in_bfloat16: bool = False
+    ) -> None:
+        self.tested_in_bfloat16 = tested_in_bfloat16
         with torch.inference_mode(False):
             self.model = working_copy(model)
             picture, zones = as_image(image, self.model), as_targets(targets)
@@ -100,7 +106,7 @@ class Scorer:
         """(N, C, H, W) pictures to (N, Z) scores. `model` stands in for the scorer's own."""
         outputs = self._outputs(images, self.model if model is None else model)
         if images.requires_grad and not outputs.requires_grad:
-            raise BpcaError(NO_GRADIENT)
+            raise NoGradientError(NO_GRADIENT)
         outputs = outputs.to(torch.promote_types(outputs.dtype, torch.float32))
         return outputs @ self._weights.to(outputs.device).to(outputs.dtype)
 

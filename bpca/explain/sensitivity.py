@@ -31,7 +31,6 @@ def _smooth(cells: Tensor, grid: int, size: tuple[int, int]) -> Attribution:
 class Sobol(Design):
     """Jansen's total-order indices. The N masks A come first, then each one's G² variants C."""
 
-    name = "sobol"
     sampled = ("a", "b")
 
     @staticmethod
@@ -70,7 +69,6 @@ class Sobol(Design):
 class Hsic(Design):
     """The dependence between each cell's being shown and the score, through a Gaussian kernel."""
 
-    name = "hsic"
     sampled = ("shown",)
 
     def draw(self, _image: Tensor, random: np.random.Generator) -> None:
@@ -85,9 +83,24 @@ class Hsic(Design):
         centred -= centred.mean(0)
         cells = torch.zeros(scores.shape[1], centred.shape[1])
         for zone, own in zip(cells, scores.T, strict=True):
-            scaled = own / (float(own.quantile(0.5)) or float(own.abs().max()) or 1)
+            kernel_width = float(own.quantile(0.5)) or float(own.abs().max()) or 1
+            scaled = own / kernel_width
             for part, rows in zip(scaled.split(_CHUNK), centred.split(_CHUNK), strict=True):
                 # The columns sum to zero, so taking 1 off the kernel changes only the rounding.
                 kernel = (part[:, None] - scaled).float().square_().div_(-2).expm1_()
                 zone += (rows * (kernel @ centred)).sum(0)
         return _smooth(2 * cells / len(scores), self.options.grid, self.size)
+
+
+SOBOL = Sobol.method(
+    "Sobol",
+    "Each cell's share of the score's variance.",
+    defaults={"grid": 8, "samples": 32},
+    presets={"quick": {"grid": 5, "samples": 8}, "thesis": {"grid": 13}},
+)
+HSIC = Hsic.method(
+    "HSIC",
+    "How much the score depends on a cell's being shown.",
+    defaults={"grid": 8, "samples": 500},
+    presets={"quick": {"grid": 6, "samples": 256}, "thesis": {"grid": 13, "samples": 1500}},
+)

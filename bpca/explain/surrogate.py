@@ -30,7 +30,6 @@ def superpixels(image: Tensor, grid: int) -> Tensor:
 class Lime(Design):
     """Pass 0 is the whole picture."""
 
-    name = "lime"
     sampled = ("shown",)
 
     def draw(self, image: Tensor, random: np.random.Generator) -> None:
@@ -58,3 +57,14 @@ class Lime(Design):
                 weights[zone] = torch.tensor([weight for _, weight in sorted(pairs)])
             fits.append(float(fit))
         return Attribution(weights[:, self.labels], superpixels=self.labels, fits=tuple(fits))
+
+
+METHOD = Lime.method(
+    "LIME",
+    "A linear model of the score, over which superpixels are shown.",
+    defaults={"grid": 7, "samples": 1000},
+    presets={"quick": {"grid": 6, "samples": 200}},
+    small_presets={"quick": {"grid": 5, "samples": 400}},
+    signed=True,
+    repeated=True,
+)

@@ -53,6 +53,8 @@ class Architecture:
     """Its pictures' side is a multiple of this."""
     needs_vgg16: bool = False
     """Whether it is `OnFrozenMaps`, and so needs the download."""
+    tested_in_bfloat16: bool = False
+    """Whether its bundled networks keep their explanations in bfloat16, which a test checks."""
 
 
 THESIS = {

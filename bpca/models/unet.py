@@ -71,4 +71,5 @@ ARCHITECTURE = Architecture(
         "thesis": THESIS | {"width": 64},
     },
     takes=("width", "augment", "unpooling"),
+    tested_in_bfloat16=True,
 )

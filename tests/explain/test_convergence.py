@@ -5,11 +5,7 @@ import pytest
 import torch
 
 from bpca import BpcaError
-from bpca.analysis import explanations, networks, trust, zones
-from bpca.analysis.picture import Picture
-from bpca.data.samples import load_sample
 from bpca.explain import RoughMapWarning, attribute, stream
-from bpca.views.explanations.figures import caption
 
 IG = "integrated-gradients"
 
@@ -60,18 +56,6 @@ def test_a_zones_integral_does_not_depend_on_the_other_zones(formula, first):
     assert torch.equal(both.zone(1).maps, result(model, image, [first], IG).maps)
 
 
-@pytest.mark.parametrize("pooling", ["max", "avg", "bpca"])
-def test_the_default_view_of_the_kitten_sums_to_the_scores_rise(pooling):
-    network = networks.load(networks.find(f"unet-{pooling}"), "cpu")
-    subject = zones.predict(network, Picture.of(load_sample("kitten"), "kitten"))
-    request = explanations.request([IG], "quick", subject.side)
-    [found] = explanations.explain([subject], [zones.Zone(0)], request)
-    black, whole = network.predict(torch.stack([0 * subject.image, subject.image]))
-    rise = float((whole - black)[found.target > 0].mean())
-    assert 3 * found.map(IG).sum() == pytest.approx(rise, rel=0.05)
-    assert f"Sum {3 * found.map(IG).sum():#.3g} of {rise:#.3g}" in caption(found, IG)
-
-
 @pytest.mark.parametrize(
     ("method", "few", "many"),
     [("smoothgrad", 4, 400), ("rise", 40, 4000), ("sobol", 4, 64), ("lime", 16, 1000)],
@@ -95,18 +79,3 @@ def test_a_map_that_one_sample_rules_is_rough(formula, first):
 
     found = result(formula(score), torch.zeros(3, 16, 16), [first], "squaregrad", samples=16)
     assert found.is_rough
-
-
-def test_a_rough_map_is_marked_wherever_it_is_shown(formula, first):
-    model, black = formula(lambda x: x.square().mean((1, 2, 3))), torch.zeros(3, 16, 16)
-    noise, other = (result(model, black, [first], "smoothgrad", seed) for seed in (0, 1))
-    found, second = (
-        explanations.Explanation(
-            "max", "trained", "", first, 0.5, {"smoothgrad": each}, {"smoothgrad"}
-        )
-        for each in (noise, other)
-    )
-    assert "Rough. About" in caption(found, "smoothgrad")
-    assert trust.Ranking(found).label("smoothgrad") == "SmoothGrad (rough)"
-    assert trust.Ranking(found).rows()[0]["note"] == "rough map"
-    assert trust.verdicts(found, second)[0]["Verdict"] == "Too rough to tell"

@@ -7,8 +7,7 @@ import torch
 from bpca import BpcaError
 from bpca.analysis import trust
 from bpca.analysis.explanations import Explanation
-from bpca.explain import Attribution, Fidelity, fidelity, randomised, similarity
-from bpca.views.explanations.fidelity_charts import bar_charts
+from bpca.explain import Attribution, fidelity, randomised, similarity
 
 
 def test_deletion_and_insertion_by_hand(formula, first):
@@ -46,26 +45,6 @@ def test_a_bad_request_names_its_cause(formula, first, attribution, options, cau
 def explained(**maps):
     results = {name: Attribution(values[None]) for name, values in maps.items()}
     return Explanation("max", "trained", "“pet”", torch.ones(2), 0.5, results, frozenset(maps))
-
-
-def ranked(**values):
-    scores = {name: Fidelity(*three, (1, 0), (0, 1)) for name, three in values.items()}
-    ranking = trust.Ranking(explained(), scores=scores, samples=100)
-    return ranking, [heading.split("\n")[1] for heading in bar_charts(ranking)]
-
-
-def test_each_metric_has_its_own_winner_and_the_control_is_never_one():
-    ranking, words = ranked(rise=(0.2, 0.5, 0.6), lime=(0.3, 0.8, 0.0), random=(0.1, 0.1, 0.2))
-    assert words == ["No method beats the random map", "LIME wins", "RISE wins"]
-    assert list(ranking.ordered("deletion")) == ["random", "rise", "lime"]
-
-
-def test_a_tie_has_no_winner():
-    ranking, words = ranked(rise=(0.2, 0.5, 0.6), lime=(0.2, 0.505, 0.56), random=(0.4, 0.1, 0))
-    assert words == ["A tie between 2 methods"] * 3
-    assert ranking.leaders("insertion") == ["lime", "rise"]
-    _, words = ranked(rise=(0.2, 0.5, 0.05), random=(0.2, 0.495, 0))
-    assert words == ["No method beats the random map"] * 3
 
 
 def test_a_flat_map_says_so():

@@ -1,106 +1,96 @@
-"""A lower precision is used only where it gains, and only if the map survives it."""
+"""bfloat16 is used where it was tested and gains, or where it is asked for."""
+
+from dataclasses import replace
 
 import pytest
 import torch
 from torch import nn
 
-from bpca.analysis import networks
-from bpca.data.images import to_tensor
+from bpca import BpcaError
+from bpca.analysis import explanations, networks, trust, zones
+from bpca.analysis.picture import Picture
 from bpca.data.samples import load_sample
-from bpca.explain import class_zone, precision, stream
-from bpca.models.int8 import in_int8
-from bpca.models.unet import UNet
-from bpca.models.unetlike import UNetLike
+from bpca.explain import precision, stream
+from bpca.explain.noise import correlations
+from bpca.models import ARCHITECTURES
 
-needs_int8 = pytest.mark.skipif(
-    not precision.has_fast_int8(torch.device("cpu")), reason="This CPU has no VNNI."
-)
+TESTED = [
+    f"{name}-{pooling}"
+    for name, architecture in ARCHITECTURES.items()
+    if architecture.tested_in_bfloat16
+    for pooling in networks.members(name)
+]
 
 
-def occlusion(model, image, zone, **options):
-    side = image.shape[-1]
-    request = {"occlusion": {"patch": side // 4, "stride": side // 12} | options}
-    *_, last = stream(model, image, [zone], request)
+@pytest.fixture(autouse=True)
+def fast_hardware(monkeypatch):
+    monkeypatch.setattr(precision, "has_fast_bfloat16", lambda _: True)
+
+
+def kitten(network):
+    return zones.predict(network, Picture.of(load_sample("kitten"), "kitten"))
+
+
+def occlusion(model, image, tested=False, **options):
+    request = {"occlusion": {"patch": 8} | options}
+    *_, last = stream(model, image, [torch.tensor([1.0, 0])], request, tested_in_bfloat16=tested)
     return last.results["occlusion"]
 
 
-def correlation(first, second):
-    return torch.stack([first.flatten(), second.flatten()]).corrcoef()[0, 1]
+@pytest.mark.parametrize("name", TESTED)
+def test_a_tested_network_keeps_its_maps(name):
+    subject = kitten(networks.load(networks.find(name), "cpu"))
+    where = [zones.Zone(0), zones.Zone(1), zones.Zone(2), zones.Zone(0, "border")]
+    options = {"patch": subject.side // 2, "stride": subject.side // 4}
+    rounded, exact = (
+        explanations.explain([subject], where, {"occlusion": options | {"precision": asked}})
+        for asked in ("auto", "float32")
+    )
+    for pair in zip(rounded, exact, strict=True):
+        low, full = (found.results["occlusion"] for found in pair)
+        assert (low.precision, full.precision) == ("bfloat16", "float32")
+        assert not torch.equal(low.maps, full.maps) and correlations(low.maps, full.maps) >= 0.999
 
 
-@needs_int8
+def test_other_weights_swaps_and_other_architectures_are_not_tested(tiny):
+    bundled = networks.load(networks.find("unet-max"), "cpu")
+    others = [networks.load(networks.find(name), "cpu") for name in (tiny, "unetlike-max")]
+    others.append(networks.swapped(bundled, "avg", calibrated=False))
+    others.append(replace(bundled, entry=networks.find("vgg16")))
+    assert bundled.tested_in_bfloat16 and not any(each.tested_in_bfloat16 for each in others)
+
+
+def test_random_weights_stay_in_float32():
+    subject = kitten(networks.load(networks.find("unet-avg"), "cpu"))
+    found = trust.randomisation(subject, zones.Zone(0), {"occlusion": {"patch": subject.side}})
+    assert [each.results["occlusion"].precision for each in found] == ["bfloat16", "float32"]
+
+
 @pytest.mark.parametrize(
-    "build",
+    ("asked", "tested", "fast", "used"),
     [
-        lambda: UNet("max", 8),
-        lambda: UNet("avg", 8, unpooling=True),
-        lambda: UNetLike("bpca", 8),
-        lambda: nn.Sequential(nn.Conv2d(3, 8, 3, 2), nn.ReLU(), nn.Conv2d(8, 4, 5), nn.ReLU()),
+        ("auto", True, True, "bfloat16"),
+        ("auto", True, False, "float32"),
+        ("auto", False, True, "float32"),
+        ("float32", True, True, "float32"),
+        ("bfloat16", False, False, "bfloat16"),
     ],
 )
-def test_int8_is_close_to_float32_and_leaves_the_model_alone(untrained, rand, build):
-    model, images = untrained(build), rand(6, 3, 32, 32)
-    with torch.no_grad():
-        exact, rounded = model(images), in_int8(model, images[:3])(images)
-        assert 0 < (rounded - exact).std() < 0.1 * exact.std()
-        assert torch.equal(model(images), exact)
-
-
-@needs_int8
-def test_the_bundled_unet_runs_in_int8_and_keeps_its_map():
-    model = networks.load(networks.find("unet-bpca"), "cpu").predict
-    image = to_tensor(load_sample("kitten"), 96)
-    zone = class_zone(model(image[None])[0], 0)
-    fast, exact = (occlusion(model, image, zone, precision=name) for name in ("auto", "float32"))
-    assert (fast.precision, exact.precision) == ("int8", "float32")
-    assert correlation(fast.maps, exact.maps) >= 0.99
-
-
-class Noisy(nn.Module):
-    """A stand-in for a lower precision, whose outputs are off by about `error`."""
-
-    def __init__(self, model, error):
-        super().__init__()
-        self.model, self.error = model, error
-
-    def forward(self, images):
-        if self.error is None:
-            raise RuntimeError("No kernel for this type.")
-        return self.model(images) + self.error * (1000 * images.sum((1, 2, 3))).sin()[:, None]
-
-
-@pytest.mark.parametrize(("error", "used"), [(1e-6, "low"), (0.01, "float32"), (None, "float32")])
-def test_a_precision_that_spoils_the_map_or_fails_gives_way_to_float32(
-    monkeypatch, formula, first, rand, error, used
-):
-    model, image = formula(lambda x: x[..., :12].mean((1, 2, 3))), rand(3, 24, 24)
-    exact = occlusion(model, image, first, precision="float32")
-    monkeypatch.setitem(precision.LOWER, "low", lambda scorer, _: Noisy(scorer.model, error))
-    found = occlusion(model, image, first)
-    assert found.precision == used
-    assert torch.equal(found.maps, exact.maps) == (used == "float32")
-
-
-def test_an_error_that_follows_the_masks_is_not_expected_to_average_out(
-    monkeypatch, formula, first
-):
-    def halves(share):
-        return formula(lambda x: x[..., :4].mean((1, 2, 3)) + share * x[..., 4:, :].mean((1, 2, 3)))
-
-    monkeypatch.setitem(precision.LOWER, "low", lambda *_: halves(0.3))
-    *_, last = stream(halves(0), torch.ones(1, 8, 8), [first], {"rise": {"samples": 20_000}})
-    assert last.results["rise"].precision == "float32"
-
-
-@pytest.mark.parametrize(("fast", "used"), [(False, "float32"), (True, "bfloat16")])
-def test_the_hardware_decides(monkeypatch, untrained, rand, fast, used):
-    monkeypatch.setattr(precision, "has_fast_int8", lambda _: False)
+def test_the_last_layer_is_always_float32(monkeypatch, untrained, rand, asked, tested, fast, used):
     monkeypatch.setattr(precision, "has_fast_bfloat16", lambda _: fast)
-    model = untrained(
-        lambda: nn.Sequential(
-            nn.Conv2d(3, 256, 12, 12), nn.ReLU(), nn.Flatten(), nn.Linear(1024, 2)
-        )
-    )
-    image, zone = rand(3, 24, 24), torch.tensor([1.0, 0.0])
-    found, exact = occlusion(model, image, zone), occlusion(model, image, zone, precision="float32")
-    assert found.precision == used and correlation(found.maps, exact.maps) >= 0.99
+    model = untrained(lambda: nn.Sequential(nn.Conv2d(3, 4, 8, 8), nn.Flatten(), nn.Linear(16, 2)))
+    seen = []
+    for layer in model:
+        layer.register_forward_hook(lambda _layer, _inputs, output: seen.append(output.dtype))
+    image = rand(3, 16, 16)
+    assert occlusion(model, image, tested, precision=asked).precision == used
+    assert seen[-3:] == [getattr(torch, used)] * 2 + [torch.float32]
+    model(image[None])
+    assert seen[-3:] == [torch.float32] * 3
+
+
+def test_a_model_that_cannot_run_in_bfloat16_says_so(formula, rand):
+    double = nn.Sequential(nn.Flatten(), nn.Linear(192, 2)).double()
+    for model in (double, formula(lambda x: x.mean((1, 2, 3)))):
+        with pytest.raises(BpcaError, match="bfloat16"):
+            occlusion(model, rand(3, 8, 8), precision="bfloat16")

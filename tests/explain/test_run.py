@@ -119,7 +119,7 @@ def test_the_thesis_preset_has_the_thesis_settings():
         ({"method": "occlusion", "patch": 17}, "patch must be"),
         ({"method": "vargrad", "noise": float("nan")}, "noise must be"),
         ({"method": "grad-cam", "layer": "nothing"}, "no layer 'nothing'"),
-        ({"precision": "half"}, "auto or float32"),
+        ({"precision": "half"}, "auto, float32 or bfloat16"),
         ({"seed": -1}, "seed must be"),
         ({"image": torch.ones(2, 3, 16, 16)}, "one picture"),
         ({"image": torch.ones(3, 16, 16, dtype=torch.int64)}, "floats"),

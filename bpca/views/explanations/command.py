@@ -21,9 +21,8 @@ Methods = Annotated[
     list[str] | None,
     typer.Option(
         "--method",
-        help="all, or saliency, gradient-input, integrated-gradients, smoothgrad, vargrad, "
-        "squaregrad, grad-cam, occlusion, rise, sobol, hsic or lime. It may be repeated.",
-        show_default="lime",
+        help="all, or one of <bpca.explain:METHODS>. It may be repeated. "
+        "The default is <bpca.explain.methods:COMMAND_DEFAULT>.",
     ),
 ]
 Zones = Annotated[
@@ -45,7 +44,7 @@ def explain(
     at: Annotated[
         str, typer.Option(help="X,Y from 0 to 1: the piece nearest to it, not the largest.")
     ] = "",
-    preset: Annotated[str, typer.Option(help="quick, standard or thesis.")] = "standard",
+    preset: Annotated[str, typer.Option(help="One of <bpca.explain:PRESETS>.")] = "standard",
     samples: Annotated[
         int | None, typer.Option(help="For Sobol, its N.", show_default=_PRESET)
     ] = None,
@@ -59,12 +58,13 @@ def explain(
     grid: Annotated[int | None, typer.Option(show_default=_PRESET)] = None,
     seed: int = 0,
     fidelity: Annotated[bool, typer.Option(help="Score the maps by the three metrics.")] = True,
-    precision: Annotated[str, typer.Option(help="auto or float32.")] = "auto",
+    precision: Annotated[str, typer.Option(help="auto, float32 or bfloat16.")] = "auto",
     swap: Annotated[
         str | None, typer.Option(help="An operator to put in for max pooling, calibrated.")
     ] = None,
     pooling: options.OwnLayers = None,
     device: options.Device = "auto",
+    format: options.FigureFormat = "png",
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write overlays, arrays and a table of scores. The checkpoint may also be vgg16."""
@@ -73,7 +73,7 @@ def explain(
     from bpca.checkpoints import find_checkpoint
     from bpca.cli.batch import list_inputs
     from bpca.data.images import load_image
-    from bpca.explain import METHODS
+    from bpca.explain.methods import COMMAND_DEFAULT, METHODS
     from bpca.views.explanations.files import explanation_files, possible_names
     from bpca.views.explanations.score_table import ScoreTable
 
@@ -82,7 +82,7 @@ def explain(
     network = networks.load(networks.find(checkpoint), device)
     if swap:
         network = networks.swapped(network, options.pooling_names([swap])[0])
-    names = [name for text in method or ["lime"] for name in text.split(",")]
+    names = [name for text in method or COMMAND_DEFAULT for name in text.split(",")]
     names = [each for name in names for each in (METHODS if name == "all" else [name])]
     changes = {"samples": samples, "steps": steps, "noise": noise, "patch": patch, "stride": stride}
     request = explanations.request(
@@ -97,7 +97,9 @@ def explain(
     weights = "" if checkpoint == networks.VGG16 else _digest(find_checkpoint(checkpoint))
     digests = {item: _digest(item.path, weights) for item in inputs}
     prefixes = {item: table.claim(item.stem, digests[item], label) for item in inputs}
-    endings = possible_names([z.name(network.classes) for z in asked] or network.classes, names)
+    endings = possible_names(
+        [z.name(network.classes) for z in asked] or network.classes, names, format
+    )
     outputs.check(_present(folder, set(prefixes.values()), endings))
 
     reuse_freed_memory(512)
@@ -123,7 +125,7 @@ def explain(
         own = []
         for each, ranking in zip(wanted, rankings, strict=True):
             name = each.name(network.classes)
-            files = explanation_files(picture, name, ranking.explanation)
+            files = explanation_files(picture, name, ranking.explanation, format)
             outputs.write_all({f"{prefixes[item]}_{end}": data for end, data in files.items()})
             for row in ranking.rows():
                 own.append({"picture": readable(item.stem), "zone": name} | row | source)

@@ -24,7 +24,7 @@ _GREEN, _RED = (0, 176, 108), (228, 26, 28)
 _ZONE = Swatches(["", "", ""], ["#0072B2FF", "#00000000", "#F0E442B0"])  # For T = −1, 0 and 1.
 _OWN_SCALES = (
     "Each on its own scale. "
-    "Yellow is high. Red is for, blue against; LIME has green for, red against."
+    "Yellow is high. Red is for, blue against; on superpixels, green is for, red against."
 )
 _LINES = 384  # The side at which outlines are drawn, so that they are thin.
 
@@ -150,7 +150,8 @@ def zone_panel(picture: Image.Image, found: Explanation) -> Panel:
     if found.target.ndim == 1:
         return Panel(picture, "Picture", "The picture", caption=f"Explaining {found.zone}")
     target = found.target[int(found.target.flatten(1).amax(1).argmax())].numpy()
-    marks = ", in yellow" + " and blue" * bool(target.min()) if target.any() else ": not found"
+    colours = "yellow and blue" if target.min() < 0 else "yellow"
+    marks = f", in {colours}" if target.any() else ": not found"
     return Panel(
         picture,
         f"Zone ({POOLINGS[found.pooling].label})",
@@ -201,11 +202,11 @@ def _own_scale(
 
 @cached
 def every_method(picture: Picture, found: Explanation) -> Sheet:
-    """One network's twelve maps."""
+    """One network's map by each method."""
     grey = backdrop(picture)
     panels = [_own_scale(grey, found, name) for name in METHODS]
     row = SheetRow(panels, "The maps", _OWN_SCALES, zone_panel(picture.shown(), found))
-    return Sheet(f"Twelve explanations of {found.zone}", [row], picture.aspect)
+    return Sheet(f"Every method's explanation of {found.zone}", [row], picture.aspect)
 
 
 @cached

@@ -22,6 +22,7 @@ def table(folder):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.filterwarnings("ignore::bpca.explain.RoughMapWarning")
 def test_all_methods_give_overlays_arrays_and_the_librarys_scores(bpca, photo, tiny, tmp_path):
     out = tmp_path / "out"
     arguments = ["--checkpoint", tiny, "--method", "all", "--zone", "Pet", "--seed", 3, *FEW]

@@ -63,7 +63,9 @@ def test_the_check_shows_every_method_with_both_sets_of_weights(finished):
     assert "\nρ " in random[0]["caption"] and "ρ 1.00" not in random[0]["caption"]
 
 
-@pytest.mark.parametrize(("view", "title"), [("maps", "What"), ("rank", "Twelve"), ("check", "Ex")])
+@pytest.mark.parametrize(
+    ("view", "title"), [("maps", "What"), ("rank", "Every"), ("check", "Explaining")]
+)
 def test_an_empty_zone_says_so(finished, view, title):
     app = finished(view=view, ops="max", **{"class": "[b]ghost"})
     panels = [panel for row in rows(app, title) for panel in row["panels"]]

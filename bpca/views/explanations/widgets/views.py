@@ -10,22 +10,23 @@ from bpca.analysis import explanations, trust
 from bpca.analysis.explanations import Explanation
 from bpca.analysis.picture import Picture
 from bpca.analysis.zones import Subject
+from bpca.draw.charts import Charts
 from bpca.draw.sheet import Sheet
 from bpca.explain import METHODS
 from bpca.explain.run import Request
 from bpca.pooling import POOLINGS
 from bpca.ui import charts, controls, downloads, jobs, sheet, text
 from bpca.views.explanations import fidelity_charts, figures
-from bpca.views.explanations.widgets.zones import Chosen
+from bpca.views.explanations.widgets.zones import ClickableZone
 
 
 @dataclass(frozen=True)
-class Asked:
+class Choices:
     """What all three views share."""
 
     picture: Picture
     subjects: Sequence[Subject]
-    chosen: Chosen
+    chosen: ClickableZone
     preset: str
     seed: int
     opacity: float
@@ -48,41 +49,41 @@ class Asked:
         )
 
 
-def compare(asked: Asked, methods: Sequence[str], sign: str, seeds: int) -> None:
+def compare(choices: Choices, methods: Sequence[str], sign: str, seeds: int) -> None:
     """The chosen methods, side by side across poolings."""
-    subjects, zone, request = asked.subjects, asked.chosen.zone, asked.request(methods)
-    key = asked, tuple(sorted(methods))
-    work = partial(explanations.explain, subjects, [zone], request, asked.seed)
+    subjects, zone, request = choices.subjects, choices.chosen.zone, choices.request(methods)
+    key = choices, tuple(sorted(methods))
+    work = partial(explanations.explain, subjects, [zone], request, choices.seed)
     with st.container(key="progress"):
         outcome = jobs.run(("explain", key), work, "Explaining")
-        columns = outcome.value or asked.blank()
+        columns = outcome.value or choices.blank()
         if outcome.done and seeds > 1:
-            numbers = range(asked.seed, asked.seed + seeds)
+            numbers = range(choices.seed, choices.seed + seeds)
             repeat = partial(explanations.with_agreement, subjects, zone, request, numbers)
-            columns = jobs.run(("agree", key, seeds), repeat, "Repeating LIME").value or columns
-    drawn = figures.comparison(asked.picture, columns, methods, sign)
-    asked.show(drawn)
+            columns = jobs.run(("agree", key, seeds), repeat, "Other seeds").value or columns
+    drawn = figures.comparison(choices.picture, columns, methods, sign)
+    choices.show(drawn)
     if outcome.done:
         arrays = partial(explanations.arrays, {each.pooling: each for each in columns})
-        downloads.offer("explanations", drawn, opacity=asked.opacity, arrays=arrays)
+        downloads.offer("explanations", drawn, opacity=choices.opacity, arrays=arrays)
 
 
-def rank(asked: Asked) -> None:
+def rank(choices: Choices) -> None:
     """Every method's fidelity on one network, and the curves behind it."""
-    samples = trust.FIDELITY_SAMPLES[asked.preset]
-    zones = [asked.chosen.zone]
-    work = partial(trust.rank, asked.subjects[0], zones, asked.request(), asked.seed, samples)
-    outcome = jobs.run(("rank", asked), work, "Ranking")
-    [ranking] = outcome.value or [trust.Ranking(asked.blank()[0])]
+    samples = trust.FIDELITY_SAMPLES[choices.preset]
+    zones = [choices.chosen.zone]
+    work = partial(trust.rank, choices.subjects[0], zones, choices.request(), choices.seed, samples)
+    outcome = jobs.run(("rank", choices), work, "Ranking")
+    [ranking] = outcome.value or [trust.Ranking(choices.blank()[0])]
     with st.container():
         if ranking.scores:
             charts.side_by_side(fidelity_charts.bar_charts(ranking))
-            _curves(asked.picture, ranking)
-    asked.show(figures.every_method(asked.picture, ranking.explanation))
+            _curves(choices.picture, ranking)
+    choices.show(figures.every_method(choices.picture, ranking.explanation))
     if ranking.scores:
         found = ranking.explanation
         title = f"Fidelity of explanations of {found.zone}, {POOLINGS[found.pooling].label} pooling"
-        figure = charts.figure(title, fidelity_charts.bar_charts(ranking))
+        figure = Charts(title, fidelity_charts.bar_charts(ranking))
         downloads.offer("ranking", figure, rows=ranking.rows, arrays=found.arrays)
 
 
@@ -102,18 +103,18 @@ def _curves(picture: Picture, ranking: trust.Ranking) -> None:
         sheet.show(figures.at_step(picture, ranking, method, step), "step")
 
 
-def check(asked: Asked) -> None:
+def check(choices: Choices) -> None:
     """Every method on one network, and on the same network with random weights."""
-    subject, zone = asked.subjects[0], asked.chosen.zone
-    work = partial(trust.randomisation, subject, zone, asked.request(), asked.seed)
-    outcome = jobs.run(("check", asked), work, "Checking")
-    trained, untrained = outcome.value or asked.blank() * 2
-    drawn = figures.before_and_after(asked.picture, trained, untrained)
-    asked.show(drawn)
+    subject, zone = choices.subjects[0], choices.chosen.zone
+    work = partial(trust.randomisation, subject, zone, choices.request(), choices.seed)
+    outcome = jobs.run(("check", choices), work, "Checking")
+    trained, untrained = outcome.value or choices.blank() * 2
+    drawn = figures.before_and_after(choices.picture, trained, untrained)
+    choices.show(drawn)
     if outcome.done and (rows := trust.verdicts(trained, untrained)):
         rounded = [
             {k: f"{v:z.2f}" if isinstance(v, float) else v for k, v in r.items()} for r in rows
         ]
         text.table(rounded, "How alike each method's maps are with trained and random weights")
         arrays = partial(explanations.arrays, {"trained": trained, "random": untrained})
-        downloads.offer("check", drawn, opacity=asked.opacity, rows=lambda: rows, arrays=arrays)
+        downloads.offer("check", drawn, opacity=choices.opacity, rows=lambda: rows, arrays=arrays)

@@ -8,7 +8,7 @@ from bpca.ui import controls, state
 
 
 @dataclass(frozen=True)
-class Chosen:
+class ClickableZone:
     """A zone, with what a sheet needs to show it and to change it."""
 
     zone: Zone
@@ -16,7 +16,7 @@ class Chosen:
     on_click: Callable[[float, float], None] | None = None
 
 
-def choose(subject: Subject) -> Chosen:
+def choose(subject: Subject) -> ClickableZone:
     """`class`, and for a segmenter `zone`, `at` and `other`, in the URL."""
     classes = subject.network.classes
     usual = classes[subject.usual_class()]
@@ -28,7 +28,7 @@ def choose(subject: Subject) -> Chosen:
         labels = top | {name: name for name in sorted(classes, key=str.lower) if name not in top}
         hint = "The five likeliest come first. Type to find any other."
         name = controls.choice("class", "Class", labels, usual, style="menu", width=240, help=hint)
-        return Chosen(Zone(classes.index(name)))
+        return ClickableZone(Zone(classes.index(name)))
 
     kind = controls.choice("zone", "Explain", KINDS, style="menu", width=150)
     name = controls.choice("class", "Class", classes, usual, style="menu", width=140)
@@ -43,4 +43,4 @@ def choose(subject: Subject) -> Chosen:
         under = classes[subject.class_at((x, y))]
         state.write(**{"class": under, "at": f"{x:.3f},{y:.3f}", "other": None})
 
-    return Chosen(zone, zone.point, click)
+    return ClickableZone(zone, zone.point, click)
