@@ -27,6 +27,16 @@ def tally(confusion: np.ndarray) -> np.ndarray:
     return np.stack([np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)])
 
 
+def main_score(counts: np.ndarray) -> np.ndarray:
+    """The mIoU of each of many (..., 3, K) tallies or, where K is 1, a classifier's accuracy."""
+    hits, true, predicted = np.moveaxis(counts, -2, 0)
+    with np.errstate(invalid="ignore"):
+        if counts.shape[-1] == 1:
+            return (hits / true)[..., 0]
+        union = true + predicted - hits
+        return (hits / np.maximum(union, 1)).sum(axis=-1) / (union > 0).sum(axis=-1)
+
+
 @dataclass(frozen=True)
 class MaskScores:
     """A class that is in neither the truth nor the prediction has no IoU, and is left out."""

@@ -1,6 +1,6 @@
 """Differences between two operators, paired by picture and by seed, with 95% intervals."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,21 +57,32 @@ def differences(counts: Mapping[str, np.ndarray], measure: Measure) -> list[Diff
         for name, gap in zip(names, gaps, strict=True):
             if np.isnan(gap[0]).any():  # A class that one of the two never meets.
                 continue
-            over_pictures = _percentiles(gap[1:].mean(axis=1)) if several else None
-            over_seeds, mean = _student(gap[0]), float(gap[0].mean())
-            verdict = _verdict([i for i in (over_pictures, over_seeds) if i])
-            found.append(Difference(pooling, name, mean, over_pictures, over_seeds, verdict))
+            found.append(summarise(pooling, name, gap if several else gap[:1]))
     return found
+
+
+def summarise(pooling: str, measure: str, gap: np.ndarray) -> Difference:
+    """Judge a gap of shape (`resamples`, seeds). One row alone says nothing of the pictures."""
+    over_pictures = _percentiles(gap[1:].mean(axis=1)) if len(gap) > 1 else None
+    over_seeds, mean = _student(gap[0]), float(gap[0].mean())
+    verdict = _verdict([i for i in (over_pictures, over_seeds) if i])
+    return Difference(pooling, measure, mean, over_pictures, over_seeds, verdict)
+
+
+def resamples(count: int) -> Iterator[np.ndarray]:
+    """How often each picture counts: once each, then in `RESAMPLES` draws, always the same."""
+    generator = np.random.default_rng(0)
+    yield np.ones(count)
+    for _ in range(RESAMPLES):
+        yield np.bincount(generator.integers(count, size=count), minlength=count).astype(float)
 
 
 def _resampled(runs: np.ndarray, measure: Measure) -> np.ndarray:
     """(1 + RESAMPLES, seeds, measures): the pictures as they are, then the same draws for all."""
-    generator, count = np.random.default_rng(0), runs.shape[1]
-    flat = runs.reshape(len(runs), count, -1).astype(np.float64)
-    rows, weights = [], np.ones(count)
-    for _ in range(1 + RESAMPLES):
+    flat = runs.reshape(*runs.shape[:2], -1).astype(np.float64)
+    rows = []
+    for weights in resamples(runs.shape[1]):
         rows.append([list(measure(s.reshape(runs.shape[2:])).values()) for s in weights @ flat])
-        weights[:] = np.bincount(generator.integers(count, size=count), minlength=count)
     return np.array(rows)
 
 
