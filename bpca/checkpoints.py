@@ -79,13 +79,20 @@ def preprocessing(size: int) -> dict[str, Any]:
     return {"size": size, "resize": "whole picture, bilinear", "values": "RGB in [0, 1]"}
 
 
-def available_checkpoints() -> dict[str, Path]:
-    """The user's finished or running trainings, and the bundled checkpoints, by name."""
+def available_checkpoints(compared: bool = True) -> dict[str, Path]:
+    """The bundled checkpoints and the user's finished or running trainings, by name.
+
+    With `compared`, also the networks of each `bpca compare`, named as `FOLDER/max-seed0`.
+    """
     bundled = {path.stem: path for path in (paths.ASSETS / "checkpoints").glob("*.safetensors")}
     runs = {readable(path.parent.name): path for path in paths.runs().glob(f"*/{RUN_CHECKPOINT}")}
-    return dict(sorted(bundled.items())) | {
+    found = dict(sorted(bundled.items())) | {
         name if name not in bundled else f"runs/{name}": path for name, path in sorted(runs.items())
     }
+    if compared:
+        for path in sorted(paths.comparisons().glob(f"*/*/{RUN_CHECKPOINT}")):
+            found.setdefault(readable(f"{path.parents[1].name}/{path.parent.name}"), path)
+    return found
 
 
 def find_checkpoint(name: str | Path) -> Path:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from bpca.analysis import maps, networks
 from bpca.ui import controls, downloads, models, picker, sheet, shell, text
-from bpca.views.feature_maps.figures import SCALES, VIEWS, View, maps_sheet, top_five
+from bpca.views.feature_maps.figures import ORDERS, SCALES, VIEWS, View, maps_sheet, top_five
 
 QUESTIONS = {
     "same": "Every operator gets **the same maps**, so any difference is the operator's own.",
@@ -28,7 +28,7 @@ with more:
             for n, e in networks.catalogue().items()
             if e.pooling == "max" or (mode == "same" and e.is_users)
         }
-        labels = {name: entry.family_label for name, entry in bases.items()}
+        labels = {n: e.label if e.is_users or e.seed else e.family_label for n, e in bases.items()}
         base = bases[controls.choice("network", "Network", labels, style="menu", width=190)]
         poolings = controls.poolings()
         calibrated = mode == "same" or controls.switch("calibrate", "Calibrate", True)
@@ -47,13 +47,18 @@ with main:
 with more:
     show = controls.choice("show", "Show", VIEWS, style="menu", width=160)
     last = len(comparison.columns[0].blocks[(block or comparison.depth) - 1].after) - 1
-    channel = controls.number("channel", "Channel", 0, last, 0) if show != "mean" and last else 0
+    order, channel = "number", 0
+    if show != "mean" and last:
+        if comparison.channels_match:
+            order = controls.choice("order", "Order", ORDERS, style="menu", width=200)
+        counted = "Channel" if order == "number" else "Place in the order"
+        channel = controls.number("channel", counted, 0, last, 0)
     scale = controls.choice("scale", "Scale", SCALES, style="menu", width=160)
     differences = controls.switch("differences", "Differences")
 
 if answers := top_five(comparison):
     text.table(answers, "Each network's five likeliest classes")
-drawn = maps_sheet(comparison, View(show, channel, block, scale, differences))
+drawn = maps_sheet(comparison, View(show, channel, block, scale, differences, order))
 sheet.show(drawn, "maps")
 downloads.offer("feature-maps", drawn, rows=comparison.figures, arrays=comparison.arrays)
 picker.credit(picture)
@@ -68,6 +73,8 @@ with st.expander("How to read this"):
   the least-squares summary of a block, so it tends to lead. **Edges** is the share of a map's
   steepest tenth that is still among the steepest tenth afterwards. Both are means over all
   channels.
+- **Most different first** orders each block's channels by the mean gap between two operators'
+  standardised maps, in standard deviations (SD), so a mere change of scale does not count.
 - **Calibrating** gives each swapped layer one gain and offset a channel, so that its outputs have
   max pooling's mean and spread on the sample photos.
 - **The receptive field** is what the filters can reach. BPCA also takes its axis from the whole

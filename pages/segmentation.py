@@ -4,16 +4,18 @@ import streamlit as st
 
 from bpca.analysis import segmentation
 from bpca.models import SEGMENTATION
+from bpca.progress import Report
 from bpca.ui import controls, downloads, models, picker, sheet, shell, text, visitor
 from bpca.ui.uploads import upload
-from bpca.views.segmentation.figures import score_table, segmentation_sheet
+from bpca.views.segmentation.figures import luck_line, score_table, segmentation_sheet
 
 shell.heading(
     "Networks that differ only in their pooling label each pixel. "
     "Look along the **border**, where they part ways most."
 )
 chosen = picker.pick()
-with controls.toolbar():
+bar = controls.toolbar()
+with bar:
     opacity = controls.opacity(0.5)
     controls.fold()
     entries = models.trained(SEGMENTATION)
@@ -28,13 +30,21 @@ def take_mask(data: bytes, name: str) -> None:
 
 own = visitor.kept(kept_as)
 picture = segmentation.with_truth(chosen, own) if own else chosen
-predictions = models.compute(
-    entries,
-    ("segmentation", picture, entries),
-    lambda report: segmentation.compare(picture, entries, report),
-    "Segmenting",
+
+
+def segment(report: Report) -> tuple[list[segmentation.Prediction], segmentation.Luck | None]:
+    found = segmentation.compare(picture, entries, report)
+    return found, segmentation.luck(picture, found)
+
+
+predictions, luck = models.compute(
+    entries, ("segmentation", picture, entries), segment, "Segmenting"
 )
-drawn = segmentation_sheet(picture, predictions)
+if luck:
+    st.markdown(text.plain(luck_line(picture, luck)))
+    with bar:
+        luck = luck if controls.switch("luck", "Show luck") else None
+drawn = segmentation_sheet(picture, predictions, luck)
 sheet.show(drawn, "segmentation", opacity=opacity)
 milliseconds = 1000 * sum(prediction.seconds for prediction in predictions)
 st.caption(f"Segmented on the {text.plain(predictions[0].device)} in {milliseconds:.0f} ms.")

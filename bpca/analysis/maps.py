@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from bpca.analysis.networks import Entry, Network
 from bpca.analysis.picture import Picture
 from bpca.analysis.structure import Retention, retention
 from bpca.cache import cached
+from bpca.errors import BpcaError
 from bpca.models import CLASSIFICATION, Stage
 from bpca.models.inference import finite
 from bpca.pooling import POOLINGS, create_pool
@@ -130,6 +132,11 @@ class MapComparison:
         """The number of blocks that every column has."""
         return min(len(column.blocks) for column in self.columns)
 
+    @property
+    def channels_match(self) -> bool:
+        """Whether there are columns to compare in which one channel is one filter's."""
+        return self.mode != "trained" and len(self.columns) > 1
+
     def figures(self) -> list[dict[str, object]]:
         """What survives each block, one row for each operator."""
         return [
@@ -148,6 +155,25 @@ class MapComparison:
         }
 
 
+def standardised(maps: np.ndarray) -> np.ndarray:
+    """Each (..., H, W) map less its own mean, over its own spread. A flat one becomes zeros."""
+    each: dict[str, Any] = {"axis": (-2, -1), "keepdims": True}
+    varies = np.ptp(maps, **each) > 1e-5 * np.abs(maps).max(**each)
+    return (maps - maps.mean(**each)) / np.where(varies, maps.std(**each), np.inf)
+
+
+@cached
+def channel_gaps(comparison: MapComparison, index: int) -> np.ndarray:
+    """For each channel of a block, the mean gap between two operators' standardised maps."""
+    if not comparison.channels_match:
+        raise BpcaError(
+            "Ordering by difference needs two operators or more in one network: "
+            "the channels of networks trained apart do not match."
+        )
+    scaled = [standardised(column.blocks[index].after) for column in comparison.columns]
+    return np.mean([np.abs(a - b).mean(axis=(1, 2)) for a, b in combinations(scaled, 2)], axis=0)
+
+
 def compare(
     picture: Picture,
     choices: Sequence[Choice],
@@ -156,7 +182,7 @@ def compare(
 ) -> MapComparison:
     """Compute each column. Separately trained networks are named in full if their kinds differ."""
     first, columns = choices[0], []
-    mixed = len({choice.entry.family for choice in choices}) > 1
+    mixed = not networks.differ_only_in_pooling(choice.entry for choice in choices)
     for choice in tracked(choices, report):
         column, entry = choice.column(picture, device), choice.entry
         columns.append(replace(column, name=entry.name, label=entry.label) if mixed else column)

@@ -1,5 +1,6 @@
 """The networks that pages and commands can choose, each loaded once and never changed."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from bpca.files import readable
 from bpca.models import ARCHITECTURES, CLASSIFICATION, DEFAULT_ARCHITECTURE, Stage, Staged, vgg
 from bpca.models.inference import Probabilities, for_inference
 from bpca.pooling import POOLINGS, find_pooling, swap_pooling
+from bpca.training.run import identity
 
 VGG16 = vgg.NAME
 DEFAULT_FAMILY = DEFAULT_ARCHITECTURE
@@ -37,7 +39,7 @@ class Entry:
 
     name: str
     family: str
-    """Bundled networks that differ only in their pooling share one; a user's run is its own."""
+    """Shared by bundled networks of one recipe, or by a comparison's; a user's run is its own."""
     architecture: str
     pooling: str
     task: str
@@ -50,6 +52,12 @@ class Entry:
     """Changes whenever the weights do."""
     path: Path | None = None
     """Its checkpoint, if it has one."""
+    comparison: str = ""
+    """The folder of the `bpca compare` that trained it."""
+    seed: int = 0
+    unpooling: bool = False
+    training: str = ""
+    """Equal for networks that differ in nothing but their seed."""
 
     @property
     def is_users(self) -> bool:
@@ -57,12 +65,22 @@ class Entry:
 
     @property
     def family_label(self) -> str:
-        return _FAMILIES.get(self.family, self.name)
+        return self.comparison or _FAMILIES.get(self.family, self.name)
 
     @property
     def label(self) -> str:
         pooling = POOLINGS[self.pooling].label
-        return self.name if self.is_users else f"{self.family_label} · {pooling}"
+        if self.comparison:
+            variant = f"{pooling} with unpooling" if self.unpooling else pooling
+            return f"{variant}, seed {self.seed} · {self.comparison}"
+        if self.is_users:
+            return self.name
+        return f"{self.family_label} · {pooling}" + (f", seed {self.seed}" if self.seed else "")
+
+
+def differ_only_in_pooling(entries: Iterable[Entry]) -> bool:
+    """Whether an operator's name is enough to tell each of these networks from the others."""
+    return len({(entry.family, entry.seed, entry.unpooling) for entry in entries}) == 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,10 +117,18 @@ _VGG16 = Entry(VGG16, VGG16, VGG16, "max", CLASSIFICATION, vgg.SIZE, (), True, V
 @cached
 def _entry(name: str, path: Path, version: tuple[int, int]) -> Entry:
     card = read_card(path)
-    bundled = path.is_relative_to(paths.ASSETS)
+    facts = identity(card) | {"epochs so far": len(card.history), "options": card.options}
+    seed, place, comparison = facts.pop("seed"), path.resolve(), ""
+    if path.is_relative_to(paths.ASSETS):
+        family = path.stem.removesuffix(f"-seed{seed}").removesuffix(f"-{card.pooling}")
+    elif place.parent.parent.parent == paths.comparisons().resolve():
+        comparison = readable(place.parents[1].name)
+        family = f"comparison:{comparison}"
+    else:
+        family = f"run:{name}"
     return Entry(
         name=name,
-        family=name.removesuffix(f"-{card.pooling}") if bundled else f"run:{name}",
+        family=family,
         architecture=card.architecture,
         pooling=card.pooling,
         task=card.task,
@@ -111,6 +137,10 @@ def _entry(name: str, path: Path, version: tuple[int, int]) -> Entry:
         needs_vgg16=card.needs_vgg16,
         key=f"{readable(path)}@{version}",
         path=path,
+        comparison=comparison,
+        seed=seed if isinstance(seed, int) else 0,
+        unpooling=bool(facts["unpooling"]),
+        training=json.dumps(facts, sort_keys=True) if card.recipe else "",
     )
 
 
@@ -134,7 +164,10 @@ def catalogue(task: str | None = None) -> dict[str, Entry]:
             continue  # One damaged run must not take the others off the page.
     entries = [e for e in entries if e.pooling in POOLINGS and task in (None, e.task)]
     families = [*_FAMILIES, *(entry.family for entry in entries)]
-    entries.sort(key=lambda e: (families.index(e.family), list(POOLINGS).index(e.pooling)))
+    poolings = list(POOLINGS)
+    entries.sort(
+        key=lambda e: (families.index(e.family), e.seed, e.unpooling, poolings.index(e.pooling))
+    )
     return {entry.name: entry for entry in entries}
 
 
@@ -143,15 +176,29 @@ def families(task: str | None = None) -> dict[str, str]:
     return {e.family: e.family_label for e in catalogue(task).values()}
 
 
-def members(family: str) -> dict[str, Entry]:
-    """A family's trained networks by pooling. A user's run borrows the bundled ones like it."""
-    entries = catalogue().values()
-    own = {entry.pooling: entry for entry in entries if entry.family == family}
+def members(family: str, like: Entry | None = None) -> dict[str, Entry]:
+    """A family's trained networks by pooling: those of its first seed, or `like` and its seed's.
+
+    A user's run borrows the bundled ones of its kind. A comparison has its own baseline.
+    """
+    entries = list(catalogue().values())
+    own = [entry for entry in entries if entry.family == family]
+    if like:
+        own = [like, *sorted(own, key=lambda entry: entry.seed != like.seed)]
     if not own:
         raise BpcaError(f"There is no network {family!r}. Choose from {', '.join(families())}.")
-    kind = {(entry.architecture, entry.classes) for entry in own.values()}
-    alike = (e for e in entries if not e.is_users and (e.architecture, e.classes) in kind)
-    return {entry.pooling: entry for entry in alike} | own
+    first, found = own[0], {}
+    kind = first.architecture, first.classes
+    alike = [e for e in entries if not e.is_users and (e.architecture, e.classes) == kind]
+    for entry in own if first.comparison else own + alike:
+        found.setdefault(entry.pooling, entry)
+    return {name: found[name] for name in POOLINGS if name in found}
+
+
+def other_seed(entry: Entry) -> Entry | None:
+    """A network that was trained in just the same way from another seed, if there is one."""
+    twins = (e for e in catalogue().values() if e.training == entry.training)
+    return next((e for e in twins if e.seed != entry.seed), None) if entry.training else None
 
 
 def load(entry: Entry, device: str = "auto") -> Network:

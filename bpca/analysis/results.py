@@ -61,7 +61,10 @@ def _training(name: str, checkpoint: Path, result: Path, _versions: tuple[int, i
 
 
 def trainings() -> tuple[dict[str, Training], list[str]]:
-    """Every checkpoint's training by name, unfinished ones too, and what could not be read."""
+    """Every checkpoint's training by name, unfinished ones too, and what could not be read.
+
+    A comparison's networks are left to `comparisons`.
+    """
 
     def read(name: str, checkpoint: Path) -> Training:
         result = checkpoint.with_name(RUN_RESULT)
@@ -69,7 +72,7 @@ def trainings() -> tuple[dict[str, Training], list[str]]:
             result = paths.ASSETS / "results" / "checkpoints" / f"{name}.json"
         return _training(name, checkpoint, result, (_version(checkpoint), _version(result)))
 
-    return _readable(available_checkpoints(), read)
+    return _readable(available_checkpoints(compared=False), read)
 
 
 @cached

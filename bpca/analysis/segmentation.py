@@ -120,6 +120,34 @@ def compare(
     return [predict(segmenter(entry), picture) for entry in tracked(entries, report)]
 
 
+@dataclass(frozen=True, eq=False)
+class Luck:
+    """A network beside its `twin`, which differs only in its seed, and beside other operators'."""
+
+    base: Prediction
+    twin: Prediction
+    rivals: list[Prediction]
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        return tuple(prediction.key for prediction in (self.base, self.twin, *self.rivals))
+
+
+def luck(picture: Picture, predictions: Sequence[Prediction]) -> Luck | None:
+    """For the first of these networks that was also trained from another seed, if any was."""
+    for base in predictions:
+        if twin := networks.other_seed(base.entry):
+            rivals = [
+                other
+                for other in predictions
+                if other.entry.pooling != base.entry.pooling
+                and (other.entry.family, other.entry.classes)
+                == (base.entry.family, base.entry.classes)
+            ]
+            return Luck(base, predict(segmenter(twin), picture), rivals)
+    return None
+
+
 def own_mask(picture: Picture, data: bytes, name: str, entries: Sequence[Entry]) -> TrueMask:
     """A user's mask file, which must have the picture's shape and suit one of the networks."""
     mask, refusals = TrueMask.alone(data, name, picture.mask), []

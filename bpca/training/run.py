@@ -16,7 +16,8 @@ STATE = "state.safetensors"
 """The last epoch's weights and optimiser moments. It exists only while the run is unfinished."""
 
 
-def _identity(card: Card) -> dict[str, object]:
+def identity(card: Card) -> dict[str, object]:
+    """All that decides a training's outcome. Older cards lack the recipe's newer defaults."""
     data = {"data": card.data.get("digest"), "classes": card.classes}
     layer = {"pooling": card.pooling, "the layer's file": card.layer_digest}
     return layer | data | asdict(Recipe()) | card.recipe
@@ -42,7 +43,7 @@ def progress_so_far(folder: Path, card: Card, epochs: int) -> Card:
     for path in (folder / STATE, folder / RUN_CHECKPOINT):
         if path.exists():
             stored = read_card(path)
-            ours, theirs = _identity(card), _identity(stored)
+            ours, theirs = identity(card), identity(stored)
             if differing := [key for key in ours if ours[key] != theirs.get(key)]:
                 raise BpcaError(
                     f"{folder} holds another run, which differs in: {', '.join(differing)}. "

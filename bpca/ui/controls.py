@@ -87,7 +87,7 @@ def several(
 ) -> list[T]:
     """From one to `most` of `options`, in the order chosen. With none chosen, the default."""
     labels = _labels(options)
-    usual = [option for option in default if option in labels] or list(labels)[:1]
+    usual = [option for option in default if option in labels][:most] or list(labels)[:1]
 
     def encode(chosen: list[T]) -> str:
         return ",".join(str(o).replace("%", "%25").replace(",", "%2C") for o in chosen)

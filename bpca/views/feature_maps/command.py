@@ -37,6 +37,13 @@ def maps(
         int | None, typer.Option(min=0, help="Show one channel.", show_default="their mean")
     ] = None,
     grid: Annotated[bool, typer.Option("--grid", help="Show 16 channels at once.")] = False,
+    order: Annotated[
+        Literal["number", "difference"],
+        typer.Option(
+            help="difference: count channels from the one whose standardised maps differ most "
+            "between the operators, and show that one unless told otherwise."
+        ),
+    ] = "number",
     raw: Annotated[
         bool, typer.Option("--raw", help="Colour raw, not standardised, values.")
     ] = False,
@@ -61,7 +68,9 @@ def maps(
     entry = networks.find(network)
     outputs, stem = OutputFolder(folder, overwrite), f"{image.stem}_maps"
     outputs.check(f"{stem}.{suffix}" for suffix in (format, "csv", "npz"))
-    trained = networks.members(entry.family) if mode == "trained" else dict.fromkeys(names, entry)
+    trained = dict.fromkeys(names, entry)
+    if mode == "trained":
+        trained = networks.members(entry.family, like=entry)
     if missing := [name for name in names if name not in trained]:
         raise BpcaError(f"No {entry.family_label} was trained with {missing[0]}. Try --mode swap.")
     choices = [analysis.Choice(mode, trained[name], name, calibrate) for name in names]
@@ -69,8 +78,8 @@ def maps(
     most = len(comparison.columns[0].blocks[-1].after)
     if channel is not None and channel >= most:
         raise BpcaError(f"The widest block has channels 0 to {most - 1}: lower --channel.")
-    show = "grid" if grid else "mean" if channel is None else "one"
-    view = View(show, channel or 0, 0, "raw" if raw else "standard", differences)
+    show = "grid" if grid else "mean" if channel is None and order == "number" else "one"
+    view = View(show, channel or 0, 0, "raw" if raw else "standard", differences, order)
     outputs.write_all(
         {
             f"{stem}.{format}": export(maps_sheet(comparison, view), format),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bpca.analysis.maps import Block, Column, MapComparison
+from bpca.analysis.maps import Block, Column, MapComparison, channel_gaps, standardised
 from bpca.cache import cached
 from bpca.draw.colours import Scale
 from bpca.draw.sheet import Cells, Panel, Sheet, SheetRow
@@ -12,6 +12,7 @@ from bpca.pooling import POOLINGS
 
 VIEWS = {"mean": "All channels", "one": "One channel", "grid": "Channel grid"}
 SCALES = {"standard": "Standardised", "raw": "Raw values"}
+ORDERS = {"number": "By number", "difference": "Most different first"}
 TILES = 4
 
 
@@ -21,40 +22,56 @@ class View:
 
     show: str = "mean"
     channel: int = 0
-    """A block with fewer channels counts on from its first again."""
+    """A place in `order`. A block with fewer channels counts on from its first again."""
     block: int = 0
     """Counted from 1; 0 for all of them."""
     scale: str = "standard"
     differences: bool = False
+    order: str = "number"
 
     @property
     def tiles(self) -> int:
         return TILES if self.show == "grid" else 1
 
+    def scaled(self, plane: np.ndarray) -> np.ndarray:
+        """The values that colours follow."""
+        return plane if self.scale == "raw" else standardised(plane)
+
+
+@dataclass(frozen=True)
+class _Selection:
+    """What a view takes from one block."""
+
+    view: View
+    gaps: np.ndarray | None
+    """How much the operators differ in each channel, if that is the order."""
+
+    def _places(self, count: int) -> np.ndarray:
+        return (self.view.channel + np.arange(self.view.tiles**2)) % count
+
     def channels(self, count: int) -> np.ndarray:
-        return (self.channel + np.arange(self.tiles**2)) % count
+        order = np.arange(count) if self.gaps is None else np.argsort(-self.gaps, kind="stable")
+        return order[self._places(count)]
 
     def plane(self, maps: np.ndarray) -> np.ndarray:
         """(C, H, W) maps as the one array that a panel shows."""
-        if self.show == "mean":
+        if self.view.show == "mean":
             return maps.mean(axis=0)
-        chosen = maps[self.channels(len(maps))].reshape(self.tiles, self.tiles, *maps.shape[1:])
-        return chosen.swapaxes(1, 2).reshape(self.tiles * maps.shape[1], -1)
+        tiles = self.view.tiles
+        chosen = maps[self.channels(len(maps))].reshape(tiles, tiles, *maps.shape[1:])
+        return chosen.swapaxes(1, 2).reshape(tiles * maps.shape[1], -1)
 
     def subject(self, count: int) -> str:
+        if self.view.show == "mean":
+            return f"mean of {count} channels"
         first, last = self.channels(count)[[0, -1]]
-        return {
-            "mean": f"mean of {count} channels",
-            "one": f"channel {first} of {count}",
-            "grid": f"channels {first} to {last} of {count}",
-        }[self.show]
-
-    def scaled(self, plane: np.ndarray) -> np.ndarray:
-        """The values that colours follow."""
-        if self.scale == "raw":
-            return plane
-        spread = plane.std() if np.ptp(plane) > 1e-5 * np.abs(plane).max() else np.inf
-        return (plane - plane.mean()) / spread
+        if self.gaps is None:
+            which = f"channel {first}" if self.view.show == "one" else f"channels {first} to {last}"
+            return f"{which} of {count}"
+        if self.view.show == "one":
+            return f"channel {first} of {count} (operators {self.gaps[first]:.2f} SD apart)"
+        apart = f"{self.gaps[first]:.2f} to {self.gaps[last]:.2f} SD apart"
+        return f"{count} channels by difference (operators {apart})"
 
 
 def _caption(block: Block) -> str:
@@ -69,7 +86,9 @@ def _caption(block: Block) -> str:
 def _rows(comparison: MapComparison, index: int, view: View) -> list[SheetRow]:
     columns, name = comparison.columns, f"Block {index + 1}"
     blocks = [column.blocks[index] for column in columns]
-    first, subject = blocks[0], view.subject(len(blocks[0].after))
+    by_gap = view.order == "difference" and view.show != "mean"
+    taken = _Selection(view, channel_gaps(comparison, index) if by_gap else None)
+    first, subject = blocks[0], taken.subject(len(blocks[0].after))
 
     def panel(
         title: str,
@@ -80,16 +99,16 @@ def _rows(comparison: MapComparison, index: int, view: View) -> list[SheetRow]:
         column: Column | None = None,
         caption: str = "",
     ) -> Panel:
-        names = [f"channel {c}" for c in view.channels(len(block.after))]
+        names = [f"channel {c}" for c in taken.channels(len(block.after))]
         names = [f"mean of {len(block.after)} channels"] if view.show == "mean" else names
         cells = Cells(values, block.field, view.tiles, names)
         colour = POOLINGS[column.pooling].colour if column else None
-        alt = f"{name}, {title}: {view.subject(len(block.after))}"
+        alt = f"{name}, {title}: {taken.subject(len(block.after))}"
         return Panel(scale.paint(shown), title, alt, colour, caption, cells=cells)
 
     # Only where the operators share their input is there one "before" to show.
     shared = comparison.mode == "same"
-    planes = [view.plane(block.after) for block in blocks] + [view.plane(first.before)] * shared
+    planes = [taken.plane(block.after) for block in blocks] + [taken.plane(first.before)] * shared
     scaled = [view.scaled(plane) for plane in planes]
     standard = view.scale == "standard"
     unit = "standard deviations" if standard else "raw values"

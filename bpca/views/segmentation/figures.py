@@ -7,8 +7,9 @@ import numpy as np
 from PIL import Image
 from plotly import colors
 
+from bpca.analysis.networks import differ_only_in_pooling
 from bpca.analysis.picture import Picture
-from bpca.analysis.segmentation import Prediction, Scoring
+from bpca.analysis.segmentation import Luck, Prediction, Scoring
 from bpca.cache import cached
 from bpca.data.legends import is_ground
 from bpca.data.marks import UNLABELLED
@@ -43,7 +44,9 @@ def overlay(
 
 def titles(predictions: Sequence[Prediction]) -> list[str]:
     """The operators' names where the networks differ in nothing else."""
-    alike = len({p.entry.family for p in predictions}) == 1 and not predictions[0].entry.is_users
+    first = predictions[0].entry
+    alike = differ_only_in_pooling(p.entry for p in predictions)
+    alike = alike and bool(first.comparison or not first.is_users)
     return [POOLINGS[p.entry.pooling].label if alike else p.entry.label for p in predictions]
 
 
@@ -61,17 +64,20 @@ def _share(classes: Sequence[str], mask: np.ndarray) -> str:
     return f"{np.mean(mask == index):.0%} {classes[index]}"
 
 
+def _photo(picture: Picture) -> Image.Image:
+    """The picture as a page shows it. A tiny one is enlarged, so that its masks can be smooth."""
+    photo = picture.shown()
+    if max(picture.image.size) >= 128:
+        return photo
+    factor = 256 // max(picture.image.size)
+    return photo.resize([side * factor for side in photo.size], Image.Resampling.NEAREST)
+
+
 class _Panels:
     """The predictions at the size that a page shows."""
 
     def __init__(self, picture: Picture, predictions: Sequence[Prediction]) -> None:
-        small = picture.image.width < 128 and picture.image.height < 128
-        self.photo = picture.shown()
-        if small:
-            factor = 256 // max(picture.image.size)
-            self.photo = self.photo.resize(
-                [side * factor for side in self.photo.size], Image.Resampling.NEAREST
-            )
+        self.photo = _photo(picture)
         self.predictions = predictions
         self.masks = [prediction.mask(self.photo.size) for prediction in predictions]
         self.keys = [class_colours(prediction.entry.classes) for prediction in predictions]
@@ -158,10 +164,49 @@ class _Panels:
 
 
 @cached
-def segmentation_sheet(picture: Picture, predictions: Sequence[Prediction]) -> Sheet:
+def _splits(picture: Picture, luck: Luck) -> list[np.ndarray]:
+    """Where the base disagrees with its twin, and then with each rival."""
+    size = _photo(picture).size
+    base = luck.base.mask(size)
+    return [other.mask(size) != base for other in (luck.twin, *luck.rivals)]
+
+
+def luck_line(picture: Picture, luck: Luck) -> str:
+    """How much disagreement another seed brings on this picture, beside another pooling."""
+    by_seed, *by_pooling = (f"{split.mean():.1%}" for split in _splits(picture, luck))
+    name, *names = titles([luck.base, *luck.rivals])
+    line = f"Trained again from another random seed, {name} changes {by_seed} of these pixels"
+    others = [f"{share} with {rival}" for rival, share in zip(names, by_pooling, strict=True)]
+    beside = f" Another pooling changes {', '.join(others)}." if others else ""
+    return f"{line}: that much is luck.{beside}"
+
+
+def _luck_row(picture: Picture, luck: Luck) -> SheetRow:
+    photo, (name, *names) = _photo(picture), titles([luck.base, *luck.rivals])
+    panels = [
+        Panel(
+            _marked(photo, split),
+            title,
+            f"{title}: where it disagrees with {name}",
+            POOLINGS[other.entry.pooling].colour,
+            f"{split.mean():.1%} of pixels",
+        )
+        for other, title, split in zip(
+            (luck.twin, *luck.rivals), ("Another seed", *names), _splits(picture, luck), strict=True
+        )
+    ]
+    return SheetRow(panels, "Luck", f"where another seed, or pooling, disagrees with {name}")
+
+
+@cached
+def segmentation_sheet(
+    picture: Picture, predictions: Sequence[Prediction], luck: Luck | None = None
+) -> Sheet:
     """The overlays, the bare masks, the errors and where the models disagree."""
     panels = _Panels(picture, predictions)
     rows = [panels.overlays(), panels.plain(), *panels.differences()]
+    if luck:
+        rows.insert(1, _luck_row(picture, luck))
     return Sheet("Segmentation, with each pooling", rows, picture.aspect)
 
 

@@ -54,3 +54,11 @@ def test_the_figure_comes_in_the_format_asked_for_and_spares_a_users_own(bpca, p
     assert status == 0 and "photo_maps.pdf" in out
     assert (tmp_path / "photo_maps.pdf").read_bytes().startswith(b"%PDF")
     assert not (tmp_path / "photo_maps.png").exists()
+
+
+def test_ordering_by_difference_shows_a_channel_and_needs_one_network(bpca, photo, tmp_path):
+    asked = ["maps", photo, "--out", tmp_path, "--order", "difference", "--format", "svg"]
+    status, _, err = bpca(*asked, "--mode", "trained")
+    assert status == 1 and "trained apart" in err and not list(tmp_path.glob("*_maps.*"))
+    assert bpca(*asked)[0] == 0
+    assert "SD apart" in (tmp_path / "photo_maps.svg").read_text()

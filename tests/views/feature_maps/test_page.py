@@ -1,9 +1,11 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
+from scipy.stats import zscore
 
 from bpca import POOLINGS
 from bpca.analysis import maps, networks
@@ -41,7 +43,7 @@ def test_a_swap_changes_later_blocks_and_calibration_brings_them_back():
 
 @pytest.mark.parametrize("architecture", ["unet", "unetlike"])
 def test_the_receptive_field_is_where_the_gradient_reaches(architecture):
-    model = ARCHITECTURES[architecture](pooling="avg", width=2).eval()
+    model = ARCHITECTURES[architecture].build(pooling="avg", width=2).eval()
     for weight in model.parameters():
         torch.nn.init.constant_(weight, 0.3)
     images = torch.ones(1, 3, 128, 128, requires_grad=True)
@@ -104,3 +106,42 @@ def test_pictures_that_differ_in_one_pixel_never_share_a_result():
     changed.putpixel((3, 3), (1, 2, 3))
     assert Picture.of(changed, "kitten").key != KITTEN.key
     assert Picture.of(KITTEN.image.copy(), "kitten").key == KITTEN.key
+
+
+def test_channels_are_ordered_by_how_much_their_standardised_maps_differ():
+    comparison = compare("same", ["max", "avg"])
+    by_max, by_mean = (column.blocks[0].after for column in comparison.columns)
+    gaps = [
+        np.abs(zscore(a, axis=None) - zscore(b, axis=None)).mean() if a.any() else 0
+        for a, b in zip(by_max, by_mean, strict=True)
+    ]
+    order = np.argsort(gaps)[::-1]
+    [grid] = maps_sheet(comparison, View("grid", 0, 1, order="difference")).rows
+    assert grid.panels[0].cells.names[:8] == [f"channel {c}" for c in order[:8]]
+    [one] = maps_sheet(comparison, View("one", 1, 1, order="difference")).rows
+    np.testing.assert_array_equal(one.panels[1].cells.values, by_mean[order[1]])
+    assert f"channel {order[1]} of 16 (operators {gaps[order[1]]:.2f} SD" in one.note
+
+
+def test_a_change_of_scale_and_a_dead_channel_are_no_difference():
+    comparison = compare("same", ["max"])
+    [column] = comparison.columns
+    first = column.blocks[0].after[:3].copy()
+    first[0] = 0
+    second = 40 * first - 7
+    second[2] = second[2].T.copy()
+    columns = [
+        replace(column, key=key, blocks=[replace(column.blocks[0], after=after)])
+        for key, after in (("first", first), ("second", second))
+    ]
+    gaps = maps.channel_gaps(replace(comparison, columns=columns), 0)
+    assert gaps[:2] == pytest.approx(0, abs=1e-4) and gaps[2] > 0.1
+
+
+def test_the_page_offers_the_order_only_where_channels_match(open_page):
+    def menus(**query):
+        page = open_page("feature-maps", show="one", order="difference", block=1, **query)
+        return [menu.label for menu in page.selectbox]
+
+    assert "Order" in menus()
+    assert "Order" not in menus(mode="trained") + menus(ops="max")
