@@ -17,6 +17,7 @@ COMMANDS = [
     "bpca.views.feature_maps.command:maps",
     "bpca.views.segmentation.command:segment",
     "bpca.views.explanations.command:explain",
+    "bpca.views.playground.command:playground",
     "bpca.cli.train:train",
     "bpca.cli.evaluate:evaluate",
     "bpca.views.results.command:compare",

@@ -16,6 +16,7 @@ class Route(NamedTuple):
 ROUTES = {
     "home": Route("Home", "home"),
     "how-pooling-works": Route("How pooling works", "grid_on"),
+    "playground": Route("Playground", "science"),
     "feature-maps": Route("Feature maps", "layers"),
     "segmentation": Route("Segmentation", "pets"),
     "explanations": Route("Explanations", "lightbulb"),

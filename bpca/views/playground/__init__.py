@@ -1,0 +1,1 @@
+"""The Playground: tiny networks that differ only in their pooling, trained on tiny tasks."""
