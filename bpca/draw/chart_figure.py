@@ -93,7 +93,9 @@ def _bars(axes: Axes, trace: go.Bar, x: np.ndarray, y: np.ndarray, width: float,
 
 def _heatmap(axes: Axes, trace: go.Heatmap, x: np.ndarray, y: np.ndarray) -> None:
     ramp = LinearSegmentedColormap.from_list("", [(at, _colour(c)) for at, c in trace.colorscale])
-    axes.pcolormesh(x, y, np.array(trace.z, float), cmap=ramp, vmin=trace.zmin, vmax=trace.zmax)
+    cells = axes.pcolormesh(x, y, np.array(trace.z, float), cmap=ramp)
+    # Edges in the cells' own colours close the seams that PDF viewers leave between shapes.
+    cells.set(clim=(trace.zmin, trace.zmax), edgecolor="face", linewidth=0.3)
     for (row, column), text in np.ndenumerate(np.array(trace.text if trace.texttemplate else [])):
         axes.text(x[column], y[row], _plain(text), ha="center", va="center")
 

@@ -6,23 +6,11 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from bpca.draw import Format
 from bpca.draw.export import MEDIA_TYPES, Drawing, export
 from bpca.draw.tables import csv_bytes, npz_bytes
 from bpca.ui.controls import toolbar
 
-
-def _button(label: str, name: str, suffix: str, kind: str, make: Callable[[], bytes]) -> None:
-    st.download_button(
-        f"{label} ({suffix.upper()})",
-        make,
-        f"{name}.{suffix}",
-        kind,
-        key=f"download-{name}-{suffix}",
-        on_click="ignore",
-        icon=":material/download:",
-        size="small",
-    )
+_TYPES = MEDIA_TYPES | {"csv": "text/csv", "npz": "application/zip"}
 
 
 def offer(
@@ -35,17 +23,26 @@ def offer(
 ) -> None:
     """Offer the figure as `name.png`, `.svg` and `.pdf`, and its numbers as `.csv` and `.npz`."""
 
-    def offer_figure(drawing: Drawing, format: Format) -> None:
-        make = partial(export, drawing, format, opacity=opacity)
-        _button("Figure", name, format, MEDIA_TYPES[format], make)
+    def button(label: str, suffix: str, make: Callable[[], bytes]) -> None:
+        st.download_button(
+            f"{label} ({suffix.upper()})",
+            make,
+            f"{name}.{suffix}",
+            _TYPES[suffix],
+            key=f"download-{name}-{suffix}",
+            on_click="ignore",
+            icon=":material/download:",
+            size="small",
+        )
 
     with toolbar(f"downloads-{name}"):
         if figure:
-            offer_figure(figure, "png")
+            draw = partial(export, figure, opacity=opacity)
+            button("Figure", "png", draw)
             with st.popover("SVG, PDF", size="small"):
-                offer_figure(figure, "svg")
-                offer_figure(figure, "pdf")
+                button("Figure", "svg", partial(draw, "svg"))
+                button("Figure", "pdf", partial(draw, "pdf"))
         if rows:
-            _button("Table", name, "csv", "text/csv", lambda: csv_bytes(rows()))
+            button("Table", "csv", lambda: csv_bytes(rows()))
         if arrays:
-            _button("Arrays", name, "npz", "application/zip", lambda: npz_bytes(arrays()))
+            button("Arrays", "npz", lambda: npz_bytes(arrays()))

@@ -71,6 +71,11 @@ def test_a_tap_on_a_phone_marks_every_map_and_the_operators_stay_side_by_side(vi
     expect(page.locator(".bp-place")).to_contain_text("Block 2 · channel 3 · row")
     expect(page.locator(".bp-panels .bp-box:visible")).to_have_count(3)
     expect(page.locator(".bp-field")).to_be_visible()
+    column = int(page.locator(".bp-place").inner_text().rpartition(" ")[2])
+    frames.first.press("ArrowRight")
+    expect(page.locator(".bp-place")).to_contain_text(f"column {column + 1}")
+    frames.first.press("Escape")
+    expect(page.locator(".bp-panels .bp-box:visible")).to_have_count(0)
 
 
 def test_a_lesson_hides_each_result_until_the_prediction(visit):

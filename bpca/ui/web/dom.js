@@ -36,6 +36,22 @@ function pointerOn(node, event) {
   return [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
 }
 
+// The arrows call `move(across, down)`, and each key in `others` its function.
+function listenForKeys(node, move, others) {
+  node.tabIndex = 0;
+  node.onkeydown = (event) => {
+    if (!(event.key in ARROWS)) return others[event.key]?.();
+    event.preventDefault();
+    move(...ARROWS[event.key]);
+  };
+}
+
+function drawTitle({ title, colour }) {
+  const node = Object.assign(make("div", "bp-title", title), { title });
+  if (colour) node.style.setProperty("--colour", colour);
+  return node;
+}
+
 function drawLegend({ stops, ends, label, names, colours }) {
   const legend = make("div", "bp-legend");
   if (stops) {

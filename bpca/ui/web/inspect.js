@@ -1,5 +1,7 @@
 // Linked inspection: one place, marked in every panel and on the picture. It only looks values up.
 
+const cellsOf = (row) => (row.panels.find((panel) => panel.cells) ?? row.lead).cells;
+
 function cellAt(cells, spot) {
   const across = cells.width / cells.tiles;
   const down = cells.height / cells.tiles;
@@ -33,9 +35,7 @@ function describeRow(row, spot, coarse) {
     const values = windowValues(panel.cells, spot, coarse);
     const grid = make("span", "bp-values", ...values.map((value) => make("span", "", value)));
     grid.style.setProperty("--columns", Math.sqrt(values.length));
-    const name = make("span", "bp-title", panel.title);
-    if (panel.colour) name.style.setProperty("--colour", panel.colour);
-    return make("div", "bp-line", name, grid);
+    return make("div", "bp-line", drawTitle(panel), grid);
   });
   return lines.length ? lines : [make("div", "bp-note", "Show one channel to read its values.")];
 }
@@ -59,7 +59,6 @@ function linkInspection(frames, picture, memory) {
       text.replaceChildren(make("div", "bp-note", "Point at a map, tap it or use the arrow keys to see a cell’s values and where it comes from."));
       return;
     }
-    const cellsOf = (row) => (row.panels.find((panel) => panel.cells) ?? row.lead).cells;
     for (const { box, row } of frames) {
       const { tiles } = cellsOf(row);
       const { row: y, column: x, down, across } = cellAt(cellsOf(row), spot);
@@ -94,21 +93,17 @@ function linkInspection(frames, picture, memory) {
       if (event.pointerType === "touch" && event.type === "pointermove") return;
       moveTo(...pointerOn(frame, event));
     };
-    frame.tabIndex = 0;
     const here = () => {
       const spot = memory.spot?.tiles === tiles ? memory.spot : null;
       return spot ? [(spot.tileX + spot.x) / tiles, (spot.tileY + spot.y) / tiles] : [0.5, 0.5];
     };
     frame.onfocus = () => moveTo(...here());
-    frame.onkeydown = (event) => {
-      if (event.key === "Escape") return show(null);
-      const step = ARROWS[event.key];
-      if (!step) return;
-      event.preventDefault();
-      const { width, height } = (row.panels.find((other) => other.cells) ?? panel).cells;
+    const move = (across, down) => {
+      const { width, height } = cellsOf(row);
       const [x, y] = here();
-      moveTo(x + step[0] / width, y + step[1] / height);
+      moveTo(x + across / width, y + down / height);
     };
+    listenForKeys(frame, move, { Escape: () => show(null) });
   });
   close.onclick = () => show(null);
   show(memory.spot);

@@ -43,7 +43,6 @@ const PAINTERS = {
       const cell = cells.children[index] ?? add(cells, "div");
       const starts = (position) => grid.tile > 0 && position > 0 && position % grid.tile === 0;
       cell.className = "cell";
-      cell.dataset.index = index;
       cell.classList.toggle("tile-left", starts(index % grid.columns));
       cell.classList.toggle("tile-top", starts(Math.floor(index / grid.columns)));
       cell.classList.toggle("unused", grid.editable && grid.steps[index] < 0);

@@ -8,20 +8,15 @@ function drawImage(source, alt, className) {
 // A click or a tap chooses a place; so do the arrow keys followed by Enter.
 function listenForPoint(frame, pin, start, choose) {
   let [x, y] = start ?? [0.5, 0.5];
-  frame.classList.add("bp-clickable");
-  frame.tabIndex = 0;
   frame.onclick = (event) => {
     [x, y] = pointerOn(frame, event);
     choose({ x, y });
   };
-  frame.onkeydown = (event) => {
-    if (event.key === "Enter") return choose({ x, y });
-    const step = ARROWS[event.key];
-    if (!step) return;
-    event.preventDefault();
-    [x, y] = [clamp(x + step[0] / 32, 0, 1), clamp(y + step[1] / 32, 0, 1)];
+  const move = (across, down) => {
+    [x, y] = [clamp(x + across / 32, 0, 1), clamp(y + down / 32, 0, 1)];
     place(pin, [y, x]);
   };
+  listenForKeys(frame, move, { Enter: () => choose({ x, y }) });
 }
 
 export default function ({ data, parentElement, setTriggerValue }) {
@@ -40,10 +35,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
       if (data.marker) place(pin, [data.marker[1], data.marker[0]]);
       if (data.clickable) listenForPoint(frame, pin, data.marker, (point) => setTriggerValue("point", point));
     }
-    const title = make("div", "bp-title", panel.title);
-    title.title = panel.title;
-    if (panel.colour) title.style.setProperty("--colour", panel.colour);
-    return make("figure", className, title, frame, make("figcaption", "", panel.caption));
+    return make("figure", className, drawTitle(panel), frame, make("figcaption", "", panel.caption));
   }
 
   const widest = Math.max(...data.rows.map((row) => row.panels.length));
