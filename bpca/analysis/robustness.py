@@ -1,23 +1,23 @@
-"""Scores on changed pictures: their stored form, where they are found, and their intervals.
+"""Scores on changed pictures: their stored form, and where they are found.
 
-`robustness_scoring` computes them, and `robustness_study.judge` says what the control study shows.
+`robustness_scoring` computes them, `robustness_curves` gives their points and differences, and
+`robustness_study.judge` says what the control study shows.
 """
 
 import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 from zipfile import BadZipFile
 from zlib import error as ZlibError
 
 import numpy as np
 
 from bpca import paths
-from bpca.analysis.paired import Difference, Interval, resamples, summarise
+from bpca.analysis.paired import Difference, Interval, resamples
 from bpca.cache import cached
 from bpca.data.changes import CHANGES, Condition, condition
 from bpca.errors import BpcaError
@@ -75,17 +75,6 @@ class Curves:
         return self._resampled[:, [self.conditions.index(c) for c in conditions]].mean(axis=1)
 
 
-class Point(NamedTuple):
-    """A row of `robustness.csv`: a score from 0 to 1, with its 95% interval."""
-
-    network: str
-    change: str
-    amount: float
-    score: float
-    low: float
-    high: float
-
-
 def by_seed(runs: Sequence[Curves], conditions: Sequence[Condition]) -> np.ndarray:
     """`Curves.scores` of several seeds, as the (resamples, seeds) that `summarise` takes."""
     return np.stack([run.scores(conditions) for run in runs], axis=1)
@@ -95,30 +84,6 @@ def widest(found: Difference) -> Interval:
     """The interval that covers both the one over pictures and the one over seeds."""
     ends = [found.difference, *(found.over_pictures or ()), *(found.over_seeds or ())]
     return min(ends), max(ends)
-
-
-def points(groups: Mapping[str, Sequence[Curves]]) -> list[Point]:
-    """Each group's curves: a group is one network, or one operator's seeds."""
-    rows = []
-    for name, runs in groups.items():
-        for change in runs[0].changes:
-            for amount in CHANGES[change].steps:
-                found = summarise(name, "", by_seed(runs, [condition(change, amount)]))
-                low, high = widest(found)
-                rows.append(
-                    Point(name, change, amount, found.difference, max(low, 0), min(high, 1))
-                )
-    return rows
-
-
-def gap(
-    runs: Sequence[Curves], baseline: Sequence[Curves], conditions: Sequence[Condition]
-) -> Difference:
-    """The mean score over `conditions` less the baseline's, paired by picture and by seed."""
-    if any(run.pictures != runs[0].pictures for run in [*runs, *baseline]):
-        raise BpcaError("These curves were scored on different pictures.")
-    difference = by_seed(runs, conditions) - by_seed(baseline, conditions)
-    return summarise(runs[0].pooling, runs[0].measure, difference)
 
 
 def to_bytes(curves: Sequence[Curves]) -> bytes:

@@ -20,6 +20,7 @@ COMMANDS = [
     "bpca.views.playground.command:playground",
     "bpca.cli.train:train",
     "bpca.cli.evaluate:evaluate",
+    "bpca.views.robustness.command:robustness",
     "bpca.views.results.command:compare",
     "bpca.cli.bench:bench",
     "bpca.cli.check:check",

@@ -14,10 +14,7 @@ from bpca.cli.outputs import OutputFolder
 def evaluate(
     checkpoint: options.Checkpoint = "unet-bpca",
     data: recipes.Folder = None,
-    split: Annotated[
-        str | None,
-        typer.Option(help="train, validation, test or all.", show_default="test, or else all"),
-    ] = None,
+    split: options.Split = None,
     as_json: options.Json = False,
     save: Annotated[
         Path | None, typer.Option(help="Also write every picture's scores to this JSON file.")

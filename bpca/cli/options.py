@@ -32,6 +32,10 @@ OwnLayers = Annotated[
         help="Load a layer of your own, as my_layer.py:MyPool. It may be given several times.",
     ),
 ]
+Split = Annotated[
+    str | None,
+    typer.Option(help="train, validation, test or all.", show_default="test, or else all"),
+]
 
 
 def pooling_names(values: Iterable[str] | None) -> list[str]:

@@ -1,7 +1,6 @@
 """From a segmenter's output to a mask of any size."""
 
 import numpy as np
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -20,11 +19,11 @@ def most_likely(probabilities: Tensor, height: int, width: int) -> np.ndarray:
     mask = np.zeros((height, width), np.uint8)
     rows = max(1, _STRIP_PIXELS // width)
     for top in range(0, height, rows):
-        strip = tall[None, :, top : top + rows].contiguous()
-        best, *rest = F.interpolate(strip, (strip.shape[2], width), mode="bilinear")[0]
+        strip, chosen = tall[:, top : top + rows].contiguous(), mask[top : top + rows]
+        best, *rest = F.interpolate(strip, width, mode="linear").detach().float().numpy()
         for index, plane in enumerate(rest, start=1):
-            np.copyto(mask[top : top + rows], index, where=(plane > best).numpy())
-            best = torch.maximum(best, plane)
+            np.maximum(chosen, (plane > best) * np.uint8(index), out=chosen)
+            np.maximum(best, plane, out=best)
     return mask
 
 

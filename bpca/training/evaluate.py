@@ -1,7 +1,7 @@
 """Score a checkpoint against true masks or true classes."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -14,7 +14,7 @@ from torch import Tensor
 
 from bpca.checkpoints import Checkpoint
 from bpca.data import classification, segmentation
-from bpca.data.examples import Example
+from bpca.data.examples import Example, Listing
 from bpca.data.images import to_tensor
 from bpca.data.marks import UNLABELLED
 from bpca.data.mask_key import MaskKey
@@ -30,6 +30,40 @@ BATCH = 8
 Label = TypeVar("Label")
 
 
+@dataclass(frozen=True)
+class Split:
+    """The part of a data set that is scored."""
+
+    listing: Listing
+    name: str
+
+    @property
+    def examples(self) -> list[Example]:
+        return self.listing.split(self.name)
+
+
+def open_split(data: Path, classes: list[str], key: MaskKey | None, name: str | None) -> Split:
+    """A split in a network's classes: by default `test`, or every picture if there is none.
+
+    `key` says how the masks that trained a segmenter marked its classes. A classifier has none.
+    """
+    if key is None:
+        listing = classification.list_classes(data, classes)
+    else:
+        listing = segmentation.list_masks(data, key)
+    return Split(listing, name or ("test" if "test" in listing.splits else "all"))
+
+
+def tally_mask(output: Tensor, mask: np.ndarray) -> np.ndarray:
+    """The (3, K) `tally` of (K, h, w) probabilities, enlarged to the size of the true mask."""
+    return tally(confusion_matrix(mask, most_likely(output, *mask.shape), len(output)))
+
+
+def check_labelled(pixels: int) -> None:
+    if not pixels:
+        raise BpcaError(f"The masks to score hold only {UNLABELLED}, which means unlabelled.")
+
+
 def _log(probabilities: Tensor) -> Tensor:
     return probabilities.cpu().clamp(min=1e-12).log()
 
@@ -41,7 +75,7 @@ def score_masks(names: list[str], pairs: Iterable[tuple[Tensor, np.ndarray]]) ->
     """
     tallies, entropy, pixels = [], 0.0, 0
     for output, mask in pairs:
-        tallies.append(tally(confusion_matrix(mask, most_likely(output, *mask.shape), len(output))))
+        tallies.append(tally_mask(output, mask))
         small = F.interpolate(
             torch.tensor(mask)[None, None], output.shape[1:], mode="nearest-exact"
         )
@@ -50,8 +84,7 @@ def score_masks(names: list[str], pairs: Iterable[tuple[Tensor, np.ndarray]]) ->
             _log(output)[None], truth, ignore_index=UNLABELLED, reduction="sum"
         ).item()
         pixels += int((truth != UNLABELLED).sum())
-    if not pixels:
-        raise BpcaError(f"The masks to score hold only {UNLABELLED}, which means unlabelled.")
+    check_labelled(pixels)
     return Evaluation(names, np.stack(tallies), entropy / pixels)
 
 
@@ -99,16 +132,13 @@ def evaluate(
 ) -> Result:
     """Score a checkpoint on a split: by default `test`, or every picture if there is none."""
     card = checkpoint.card
-    if card.task == "classification":
-        listing = classification.list_classes(data, card.classes)
-    else:
-        listing = segmentation.list_masks(data, MaskKey.of_card(card.classes, card.data))
-    split = split or ("test" if "test" in listing.splits else "all")
-    examples = listing.split(split)
-    if card.task == "classification":
+    key = None if card.task == "classification" else MaskKey.of_card(card.classes, card.data)
+    chosen = open_split(data, card.classes, key, split)
+    examples, listing = chosen.examples, chosen.listing
+    if key is None:
         pairs = ((example.picture(), None) for example in tracked(examples, report))
         outputs = torch.stack([output for output, _ in _predict(checkpoint, pairs, device)])
         evaluation = score_classes(examples, _log(outputs))
     else:
         evaluation = score_segmenter(checkpoint, examples, listing.mask_values, device, report)
-    return Result(asdict(card), listing.about["name"], split, evaluation)
+    return Result(asdict(card), listing.about["name"], chosen.name, evaluation)
