@@ -11,13 +11,13 @@ from torch import Tensor, nn
 from torch.autograd.graph import GradientEdge, get_gradient_edge
 from torch.overrides import TorchFunctionMode
 
+from bpca.copies import COMPILED, light_copy
 from bpca.errors import BpcaError
 from bpca.explain.layouts import Grid, MapLayout, find_layout
 from bpca.explain.method import Method
 from bpca.explain.options import Options
 from bpca.explain.results import Attribution, Steps
 from bpca.explain.scorer import NO_GRADIENT, NoGradientError, Scorer, with_gradients
-from bpca.models.copies import COMPILED, light_copy
 
 _SUMS = (torch.add, Tensor.add, Tensor.add_, Tensor.__add__, Tensor.__iadd__)
 _MIXERS = (nn.Conv2d, nn.Linear)

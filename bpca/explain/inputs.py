@@ -8,8 +8,8 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
+from bpca.copies import light_copy
 from bpca.errors import BpcaError
-from bpca.models.copies import light_copy
 
 HALF = (torch.float16, torch.bfloat16)
 

@@ -6,10 +6,10 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from bpca.copies import light_copy
 from bpca.devices import has_fast_bfloat16
 from bpca.errors import BpcaError
 from bpca.explain.scorer import Scorer
-from bpca.models.copies import light_copy
 
 
 def chosen_precision(scorer: Scorer, asked: str) -> str:

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from bpca.copies import light_copy
 from bpca.explain.metrics import rank_correlation
 from bpca.explain.options import check_seed
-from bpca.models.copies import light_copy
 
 _WEIGHTS = ("weight", "bias")  # Frozen layers may keep these as buffers.
 
