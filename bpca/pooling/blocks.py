@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from bpca.errors import BpcaError
+from bpca.pooling.sizes import Size, checked_window, pair, shown
 
 
 class BlockPool2d(nn.Module):
@@ -14,10 +15,9 @@ class BlockPool2d(nn.Module):
     Subclasses write `pool`, which is given checked, batched maps.
     """
 
-    def __init__(self, kernel_size: int = 2, stride: int | None = None) -> None:
+    def __init__(self, kernel_size: Size = 2, stride: Size | None = None) -> None:
         super().__init__()
-        self.kernel_size = positive_int("kernel_size", kernel_size)
-        self.stride = self.kernel_size if stride is None else positive_int("stride", stride)
+        self.kernel_size, self.stride = checked_window(kernel_size, stride)
 
     def forward(self, maps: Tensor) -> Tensor:
         batch = as_batch(maps)
@@ -48,7 +48,7 @@ def as_batch(maps: Tensor) -> Tensor:
     return maps.unsqueeze(0) if isinstance(maps, Tensor) and maps.dim() == 3 else maps
 
 
-def check_maps(maps: Tensor, size: int) -> None:
+def check_maps(maps: Tensor, size: Size) -> None:
     """Refuse anything but floating-point (N, C, H, W) maps that hold a size×size block."""
     if not isinstance(maps, Tensor):
         raise BpcaError(f"Pooling needs a tensor, not {type(maps).__name__}: use torch.as_tensor.")
@@ -61,22 +61,25 @@ def check_maps(maps: Tensor, size: int) -> None:
         raise BpcaError(f"Pooling needs floating-point maps, not {maps.dtype}: pass maps.float().")
     if maps.shape[1] == 0:
         raise BpcaError("The maps have no channels: pass at least one.")
-    if maps.shape[2] < size or maps.shape[3] < size:
+    height, width = pair(size)
+    if maps.shape[2] < height or maps.shape[3] < width:
         raise BpcaError(
-            f"A {size}×{size} block does not fit a {maps.shape[2]}×{maps.shape[3]} map: "
+            f"A {shown(size)} block does not fit a {maps.shape[2]}×{maps.shape[3]} map: "
             "use a smaller kernel_size or a larger input."
         )
 
 
-def tile_blocks(maps: Tensor, size: int, stride: int) -> Tensor:
+def tile_blocks(maps: Tensor, size: Size, stride: Size) -> Tensor:
     """A view of (N, C, H, W) maps as (N, C, H', W', size, size) blocks."""
+    (height, width), (down, across) = pair(size), pair(stride)
+    sides = zip(maps.shape[2:], (height, width), strict=True)
     # A side that torch.export leaves free is no int, and must not be tied to multiples of `size`.
-    if stride == size and all(isinstance(n, int) and n % size == 0 for n in maps.shape[2:]):
-        return maps.unflatten(3, (-1, size)).unflatten(2, (-1, size)).transpose(3, 4)
-    return maps.unfold(2, size, stride).unfold(3, size, stride)  # its gradient is slower
+    if stride == size and all(isinstance(n, int) and n % block == 0 for n, block in sides):
+        return maps.unflatten(3, (-1, width)).unflatten(2, (-1, height)).transpose(3, 4)
+    return maps.unfold(2, height, down).unfold(3, width, across)  # its gradient is slower
 
 
-def split_blocks(maps: Tensor, size: int, stride: int) -> Tensor:
+def split_blocks(maps: Tensor, size: Size, stride: Size) -> Tensor:
     """Cut (N, C, H, W) maps into (N, C, H', W', size²) blocks, each read row by row."""
     return tile_blocks(maps, size, stride).flatten(-2)
 

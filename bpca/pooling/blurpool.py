@@ -6,6 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bpca.pooling.blocks import BlockPool2d, like
+from bpca.pooling.sizes import pair
 
 
 class BlurPool2d(BlockPool2d):
@@ -16,8 +17,12 @@ class BlurPool2d(BlockPool2d):
     """
 
     def pool(self, maps: Tensor) -> Tensor:
-        order, channels = self.kernel_size + 1, maps.shape[1]
-        taps = maps.new_tensor([math.comb(order, i) / 2**order for i in range(order + 1)])
-        window = taps.outer(taps).repeat(channels, 1, 1, 1)
+        down, across = (maps.new_tensor(_binomial(side + 1)) for side in pair(self.kernel_size))
+        channels = maps.shape[1]
+        window = down.outer(across).repeat(channels, 1, 1, 1)
         padded = F.pad(maps, (1, 1, 1, 1), "reflect" if min(maps.shape[2:]) > 1 else "replicate")
         return like(F.conv2d(padded, window, stride=self.stride, groups=channels), maps)
+
+
+def _binomial(order: int) -> list[float]:
+    return [math.comb(order, i) / 2**order for i in range(order + 1)]

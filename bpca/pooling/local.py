@@ -7,6 +7,7 @@ from torch import Tensor
 
 from bpca.pooling.blocks import BlockPool2d, like
 from bpca.pooling.passes import is_tunable, per_block
+from bpca.pooling.sizes import Size
 
 _ITERATIONS = 8
 _EMPTY = 1e-30  # a block with a smaller sum of squares gets equal weights
@@ -42,7 +43,7 @@ def local_weights(gram: Tensor, dtype: torch.dtype) -> Tensor:
     return axis / axis.sum(0)
 
 
-def _plain(maps: Tensor, size: int, stride: int) -> Tensor:
+def _plain(maps: Tensor, size: Size, stride: Size) -> Tensor:
     blocks = per_block.plain_blocks(maps, size, stride)
     weights = local_weights(per_block.plain_gram(blocks), maps.dtype)
     return like((blocks * weights.movedim(0, -1).unsqueeze(-2)).sum(-1).movedim(-1, 1), maps)

@@ -7,12 +7,13 @@ from torch import Tensor
 
 from bpca.errors import BpcaError
 from bpca.pooling.blocks import BlockPool2d, like
+from bpca.pooling.sizes import Size
 
 
 class LpPool2d(BlockPool2d):
     """(mean of |x|ᵖ)^(1/p): the mean magnitude at p = 1, and nearer the largest as p grows."""
 
-    def __init__(self, kernel_size: int = 2, stride: int | None = None, p: float = 2) -> None:
+    def __init__(self, kernel_size: Size = 2, stride: Size | None = None, p: float = 2) -> None:
         super().__init__(kernel_size, stride)
         if not 1 <= p < math.inf:
             raise BpcaError(f"p must be a finite number, 1 or more, not {p}.")

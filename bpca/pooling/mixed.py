@@ -5,12 +5,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bpca.pooling.blocks import BlockPool2d, like
+from bpca.pooling.sizes import Size
 
 
 class MixedPool2d(BlockPool2d):
     """a·max + (1 − a)·mean, with one share a that the layer learns. It starts at a half."""
 
-    def __init__(self, kernel_size: int = 2, stride: int | None = None) -> None:
+    def __init__(self, kernel_size: Size = 2, stride: Size | None = None) -> None:
         super().__init__(kernel_size, stride)
         self.logit = nn.Parameter(torch.zeros(()))
 

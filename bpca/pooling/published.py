@@ -5,6 +5,7 @@ from torch import Tensor
 
 from bpca.pooling.blocks import BlockPool2d, is_channels_last, like, tile_blocks
 from bpca.pooling.bpca import bpca_pool
+from bpca.pooling.sizes import Size, area, pair
 
 
 class PublishedBPCAPool2d(BlockPool2d):
@@ -16,7 +17,7 @@ class PublishedBPCAPool2d(BlockPool2d):
 
     def pool(self, maps: Tensor) -> Tensor:
         size = self.kernel_size
-        if self.stride != size or maps.shape[1] % size**2:
+        if isinstance(size, tuple) or self.stride != size or maps.shape[1] % size**2:
             rows = published_rows(maps, size, self.stride)
             return like(_score_rows(rows, size).movedim(-1, 1), maps)
         # Each row is k² neighbouring channels of one pixel, which can be scored where they lie.
@@ -31,15 +32,15 @@ class PublishedBPCAPool2d(BlockPool2d):
         return like(tiles.permute(0, 4, 5, 1, 2, 3).flatten(1, 3), maps)
 
 
-def published_rows(maps: Tensor, size: int, stride: int) -> Tensor:
+def published_rows(maps: Tensor, size: Size, stride: Size) -> Tensor:
     """The rows that the published layer fits, for (N, C, H, W) maps: (N, H', W', C, size²)."""
     batch, channels, height, width, _, _ = (tiles := tile_blocks(maps, size, stride)).shape
-    return tiles.movedim(1, -1).reshape(batch, height, width, channels, size**2)
+    return tiles.movedim(1, -1).reshape(batch, height, width, channels, area(size))
 
 
-def _score_rows(rows: Tensor, size: int) -> Tensor:
+def _score_rows(rows: Tensor, size: Size) -> Tensor:
     """(N, H, W, R, size²) to (N, H, W, R). Stacked in a strip, each row is an ordinary block."""
-    strip = rows.unflatten(-1, (size, size)).flatten(2, 4)
+    strip = rows.unflatten(-1, pair(size)).flatten(2, 4)
     return bpca_pool(strip, size, size, 1).reshape(rows.shape[:-1])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from torch import nn
 
@@ -9,14 +10,19 @@ from bpca.errors import BpcaError
 from bpca.pooling.blocks import positive_int
 from bpca.pooling.blurpool import BlurPool2d
 from bpca.pooling.bpca import BPCAPool2d
+from bpca.pooling.builder import TRIAL_CHANNELS, Builder, seeded
 from bpca.pooling.classic import AvgPool2d, MaxPool2d
 from bpca.pooling.local import LocalBPCAPool2d
 from bpca.pooling.lp import LpPool2d
 from bpca.pooling.mixed import MixedPool2d
+from bpca.pooling.padding import EdgePadded
+from bpca.pooling.polyphase import polyphase
 from bpca.pooling.published import PublishedBPCAPool2d
+from bpca.pooling.sizes import Size, checked_padding, checked_window
 from bpca.pooling.softpool import SoftPool2d
 from bpca.pooling.standardised import StandardisedAvgPool2d, StandardisedMaxPool2d
 from bpca.pooling.stochastic import StochasticPool2d
+from bpca.pooling.strided import strided_conv
 from bpca.pooling.subsample import SubsamplePool2d
 from bpca.pooling.topk import AvgTopKPool2d
 
@@ -28,20 +34,44 @@ class Pooling:
     label: str
     summary: str
     colour: str
-    build: Callable[[int, int], nn.Module]
-    """Makes the layer from a kernel size and a stride."""
+    build: Callable[..., nn.Module]
+    """Makes the layer from a kernel size and a stride. A `Builder` takes padding and channels too."""
     signed: bool = False
-    """Whether the output is standardised scores, rather than in the input's units."""
+    """Whether the output is scores of either sign, rather than in the input's units."""
+
+    @cached_property
+    def learns(self) -> bool:
+        """Whether the layer has weights, which mean little until it is trained."""
+        return any(True for _ in self.create(channels=TRIAL_CHANNELS).parameters())
+
+    def create(
+        self,
+        kernel_size: Size = 2,
+        stride: Size | None = None,
+        padding: Size = 0,
+        channels: int | None = None,
+        *,
+        seed: int = 0,
+    ) -> nn.Module:
+        """What `create_pool` gives for this operator."""
+        size, stride = checked_window(kernel_size, stride)
+        padding = checked_padding(padding, size)
+        channels = None if channels is None else positive_int("channels", channels)
+        with seeded(seed):
+            if isinstance(self.build, Builder):
+                return self.build(size, stride, padding, channels)
+            layer = self.build(size, stride)
+        return EdgePadded(layer, padding) if padding else layer
 
 
 POOLINGS: dict[str, Pooling] = {
-    "max": Pooling("Max", "Keeps the largest value of each block.", "#D55E00", MaxPool2d),
+    "max": Pooling("Max", "Keeps the largest value of each block.", "#D55E00", Builder(MaxPool2d)),
     "avg": Pooling("Average", "Takes the mean of each block.", "#0077BB", AvgPool2d),
     "bpca": Pooling(
         "BPCA",
         "Scores each block on the principal axis of all the image's blocks.",
         "#009E73",
-        BPCAPool2d,
+        Builder(BPCAPool2d),
         signed=True,
     ),
     "bpca-published": Pooling(
@@ -101,6 +131,19 @@ POOLINGS: dict[str, Pooling] = {
         "#7482C2",
         BlurPool2d,
     ),
+    "aps": Pooling(
+        "Adaptive polyphase",
+        "Subsamples on whichever grid holds the most energy, so the choice moves with the picture.",
+        "#5E9A32",
+        Builder(polyphase),
+    ),
+    "strided-conv": Pooling(
+        "Strided convolution",
+        "Learns a weight for each place in the block and each pair of channels.",
+        "#A565E0",
+        Builder(strided_conv),
+        signed=True,
+    ),
 }
 
 
@@ -114,9 +157,17 @@ def find_pooling(name: str) -> Pooling:
     return POOLINGS[name]
 
 
-def create_pool(name: str, kernel_size: int = 2, stride: int | None = None) -> nn.Module:
-    """A new layer of a registered operator. The stride defaults to the kernel size."""
-    size = positive_int("kernel_size", kernel_size)
-    return find_pooling(name).build(
-        size, size if stride is None else positive_int("stride", stride)
-    )
+def create_pool(
+    name: str,
+    kernel_size: Size = 2,
+    stride: Size | None = None,
+    padding: Size = 0,
+    channels: int | None = None,
+    *,
+    seed: int = 0,
+) -> nn.Module:
+    """A new layer of a registered operator, whose output is sized as `nn.MaxPool2d` sizes it.
+
+    A layer with weights for each channel needs `channels`. Weights are drawn from `seed`.
+    """
+    return find_pooling(name).create(kernel_size, stride, padding, channels, seed=seed)

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from bpca.pooling.basis import Basis, fit_basis
-from bpca.pooling.blocks import check_maps, positive_int, split_blocks
+from bpca.pooling.blocks import check_maps, split_blocks
 from bpca.pooling.passes import PlainPasses, choose_passes
+from bpca.pooling.sizes import Margins, Size, area, checked_window
 from bpca.pooling.tracing import is_traced
 
 
@@ -21,10 +22,12 @@ class BPCAState(NamedTuple):
     """(N, D): the population standard deviation, which is zero for a constant column."""
     axes: Tensor
     """(N, D, components): one unit axis a column."""
-    kernel_size: int
-    stride: int
+    kernel_size: Size
+    stride: Size
     map_size: tuple[int, int]
     """The height and width before pooling."""
+    margins: Margins = (0, 0, 0, 0)
+    """The padding that the blocks cover too: left, right, top and bottom."""
 
 
 @dataclass(frozen=True)
@@ -53,12 +56,11 @@ class Decomposition:
         return self.scores[..., :components].movedim(-1, 1).flatten(1, 2)
 
 
-def decompose(maps: Tensor, kernel_size: int = 2, stride: int | None = None) -> Decomposition:
+def decompose(maps: Tensor, kernel_size: Size = 2, stride: Size | None = None) -> Decomposition:
     """Work BPCA through on (N, C, H, W) maps, keeping every step."""
-    size = positive_int("kernel_size", kernel_size)
-    stride = size if stride is None else positive_int("stride", stride)
+    size, stride = checked_window(kernel_size, stride)
     check_maps(maps, size)
-    basis = _fit(maps, size, stride, size**2)
+    basis = _fit(maps, size, stride, area(size))
     blocks = split_blocks(maps, size, stride).to(basis.mean.device).double()
     standardised = (blocks.flatten(1, 3) - basis.mean.mT) * basis.scale.mT
     return Decomposition(
@@ -71,12 +73,12 @@ def decompose(maps: Tensor, kernel_size: int = 2, stride: int | None = None) -> 
     )
 
 
-def fit_state(maps: Tensor, size: int, stride: int, components: int) -> BPCAState:
+def fit_state(maps: Tensor, size: Size, stride: Size, components: int) -> BPCAState:
     """The state for checked arguments. Gradients pass through it to the maps."""
     return _state(_fit(maps, size, stride, components), maps, size, stride)
 
 
-def _fit(maps: Tensor, size: int, stride: int, components: int) -> Basis:
+def _fit(maps: Tensor, size: Size, stride: Size, components: int) -> Basis:
     if is_traced():
         mean, covariance = PlainPasses(size, stride).moments(maps)
     else:
@@ -84,7 +86,7 @@ def _fit(maps: Tensor, size: int, stride: int, components: int) -> Basis:
     return fit_basis(mean, covariance, components)
 
 
-def _state(basis: Basis, maps: Tensor, size: int, stride: int) -> BPCAState:
+def _state(basis: Basis, maps: Tensor, size: Size, stride: Size) -> BPCAState:
     scale = basis.scale.squeeze(-1)
     deviation = scale.masked_fill(scale == 0, torch.inf).reciprocal()
     map_size = (maps.shape[2], maps.shape[3])
@@ -95,7 +97,7 @@ class _Moments(torch.autograd.Function):
     """The blocks' mean and covariance, in one pass each way."""
 
     @staticmethod
-    def forward(ctx: Any, maps: Tensor, size: int, stride: int) -> tuple[Tensor, Tensor]:
+    def forward(ctx: Any, maps: Tensor, size: Size, stride: Size) -> tuple[Tensor, Tensor]:
         ctx.block = size, stride
         mean, covariance = choose_passes(size, stride, 1, maps).moments(maps)
         ctx.save_for_backward(maps, mean)

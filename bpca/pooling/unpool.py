@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from bpca.errors import BpcaError
 from bpca.pooling.blocks import check_maps, like, positive_int
 from bpca.pooling.passes.plain import moved, product, working_dtype
+from bpca.pooling.sizes import area, grid
 from bpca.pooling.state import BPCAState, fit_state
 
 
@@ -24,10 +25,18 @@ class BPCAUnpool2d(nn.Module):
         columns = scores.to(working_dtype(scores)).unflatten(1, (parts, channels)).flatten(2)
         filters = moved(state.deviation.unsqueeze(-1) * state.axes[..., :parts], columns)
         blocks = product(filters, columns) + moved(state.mean.unsqueeze(-1), columns)
-        blocks = blocks.view(batch, size**2, channels, scores.shape[2:].numel()).transpose(1, 2)
-        sums = F.fold(blocks.flatten(1, 2), state.map_size, size, stride=stride)
-        covers = F.fold(blocks.new_ones(blocks.shape[2:]), state.map_size, size, stride=stride)
-        return like(sums / covers.clamp_min(1), scores)
+        blocks = blocks.view(batch, area(size), channels, scores.shape[2:].numel()).transpose(1, 2)
+        sides = _padded_size(state)
+        sums = F.fold(blocks.flatten(1, 2), sides, size, stride=stride)
+        covers = F.fold(blocks.new_ones(blocks.shape[2:]), sides, size, stride=stride)
+        (left, _, top, _), (height, width) = state.margins, state.map_size
+        rebuilt = sums / covers.clamp_min(1)
+        return like(rebuilt[..., top : top + height, left : left + width], scores)
+
+
+def _padded_size(state: BPCAState) -> tuple[int, int]:
+    (left, right, top, bottom), (height, width) = state.margins, state.map_size
+    return top + height + bottom, left + width + right
 
 
 def _count_components(scores: Tensor, state: BPCAState, components: int | None) -> int:
@@ -36,7 +45,7 @@ def _count_components(scores: Tensor, state: BPCAState, components: int | None) 
     parts = kept if components is None else positive_int("components", components)
     if parts > kept:
         raise BpcaError(f"The state holds {kept} components, not {parts}: pool with more.")
-    height, width = ((side - state.kernel_size) // state.stride + 1 for side in state.map_size)
+    height, width = grid(_padded_size(state), state.kernel_size, state.stride)
     if (scores.shape[0], *scores.shape[2:]) != (batch, height, width) or scores.shape[1] % parts:
         raise BpcaError(
             f"This state needs scores of shape ({batch}, {parts}·C, {height}, {width}), not "

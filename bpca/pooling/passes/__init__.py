@@ -7,16 +7,17 @@ from torch import Tensor
 from bpca.pooling.passes.plain import PlainPasses
 from bpca.pooling.passes.threads import torch_parallel_for
 from bpca.pooling.passes.tuned import TunedPasses
+from bpca.pooling.sizes import Size
 from bpca.pooling.tracing import is_in_memory
 
 
-def choose_passes(size: int, stride: int, components: int, *tensors: Tensor) -> PlainPasses:
+def choose_passes(size: Size, stride: Size, components: int, *tensors: Tensor) -> PlainPasses:
     """The tuned passes for one score of 2×2 blocks on the CPU, and the plain ones otherwise."""
     tuned = components == 1 and is_tunable(size, stride, *tensors)
     return (TunedPasses if tuned else PlainPasses)(size, stride)
 
 
-def is_tunable(size: int, stride: int, *tensors: Tensor) -> bool:
+def is_tunable(size: Size, stride: Size, *tensors: Tensor) -> bool:
     """Whether tuned passes can read these tensors' blocks."""
     return size == stride == 2 and all(map(is_in_memory, tensors)) and can_tune()
 

@@ -13,9 +13,10 @@ from bpca.pooling.blocks import split_blocks
 from bpca.pooling.passes.plain import product, working_dtype
 from bpca.pooling.passes.sweep import Sweep
 from bpca.pooling.passes.tuned import Values, dot, outer
+from bpca.pooling.sizes import Size
 
 
-def plain_blocks(maps: Tensor, size: int, stride: int) -> Tensor:
+def plain_blocks(maps: Tensor, size: Size, stride: Size) -> Tensor:
     """Every block's matrix X, as (N, H', W', C, D)."""
     return split_blocks(maps, size, stride).movedim(1, -2).to(working_dtype(maps))
 

@@ -8,12 +8,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bpca.pooling.blocks import like, split_blocks
+from bpca.pooling.sizes import Size, area, grid, pair
 
 
 class PlainPasses:
     """What BPCA reads from (N, C, H, W) maps and writes back, given its statistics."""
 
-    def __init__(self, size: int, stride: int) -> None:
+    def __init__(self, size: Size, stride: Size) -> None:
         self.size, self.stride = size, stride
 
     def moments(self, maps: Tensor) -> tuple[Tensor, Tensor]:
@@ -48,14 +49,15 @@ class PlainPasses:
         )
         blocks = product(weights, _by_channel(grad, columns)) + product(mix, columns) + offset
         batch, channels, height, width = maps.shape
-        blocks = blocks.reshape(batch, channels * self.size**2, columns.shape[-1])
+        blocks = blocks.reshape(batch, channels * area(self.size), columns.shape[-1])
         joined = F.fold(blocks, (height, width), self.size, stride=self.stride)
         return like(joined, maps)
 
     def _first_block(self, maps: Tensor) -> Tensor:
         """An origin near the data, from which a constant column measures exactly zero."""
-        corner = maps.detach()[:, 0, : self.size, : self.size]
-        return as_float64(corner).reshape(maps.shape[0], self.size**2, 1)
+        height, width = pair(self.size)
+        corner = maps.detach()[:, 0, :height, :width]
+        return as_float64(corner).reshape(maps.shape[0], area(self.size), 1)
 
     def _columns(self, maps: Tensor, origin: Tensor) -> Tensor:
         """x − origin as (N, C, D, H'·W')."""
@@ -64,7 +66,7 @@ class PlainPasses:
         return columns - moved(origin, maps).unsqueeze(1)
 
     def grid(self, maps: Tensor) -> list[int]:
-        return [(side - self.size) // self.stride + 1 for side in maps.shape[2:]]
+        return grid(maps.shape[2:], self.size, self.stride)
 
 
 def working_dtype(maps: Tensor) -> torch.dtype:
