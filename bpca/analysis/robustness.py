@@ -6,10 +6,9 @@
 
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from zipfile import BadZipFile
 from zlib import error as ZlibError
@@ -17,7 +16,7 @@ from zlib import error as ZlibError
 import numpy as np
 
 from bpca import paths
-from bpca.analysis.paired import Difference, Interval, resamples
+from bpca.analysis.paired import Difference, Interval, resamples, summarise
 from bpca.cache import cached
 from bpca.data.changes import CHANGES, Condition, condition
 from bpca.errors import BpcaError
@@ -27,7 +26,12 @@ from bpca.metrics import main_score
 CURVES = "robustness.npz"
 FORMAT_VERSION = 1
 BUNDLED = paths.ASSETS / "results" / "robustness"
-_DRAWS_AT_ONCE = 256
+_PARTS = 8  # The draws are summed in parts, which bounds the memory for a large test set.
+
+
+@cached
+def _draws(count: int) -> np.ndarray:
+    return np.stack([weights.astype(np.uint8) for weights in resamples(count)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +69,8 @@ class Curves:
     def _resampled(self) -> np.ndarray:
         by_picture = self.tallies.swapaxes(0, 1)
         flat = by_picture.reshape(len(by_picture), -1).astype(np.float64)
-        draws, scores = resamples(len(flat)), []
-        while weights := list(islice(draws, _DRAWS_AT_ONCE)):
-            scores.append(main_score((np.stack(weights) @ flat).reshape(-1, *by_picture.shape[1:])))
+        parts = np.array_split(_draws(len(flat)), _PARTS)
+        scores = [main_score((part @ flat).reshape(-1, *by_picture.shape[1:])) for part in parts]
         return np.concatenate(scores)[: None if len(flat) > 1 else 1]
 
     def scores(self, conditions: Sequence[Condition]) -> np.ndarray:
@@ -84,6 +87,20 @@ def widest(found: Difference) -> Interval:
     """The interval that covers both the one over pictures and the one over seeds."""
     ends = [found.difference, *(found.over_pictures or ()), *(found.over_seeds or ())]
     return min(ends), max(ends)
+
+
+def gap(
+    runs: Sequence[Curves], baseline: Sequence[Curves], conditions: Sequence[Condition]
+) -> Difference:
+    """The mean score over `conditions` less the baseline's, paired by picture and by seed."""
+    if not can_pair([*runs, *baseline]):
+        raise BpcaError("These curves were scored on different pictures.")
+    difference = by_seed(runs, conditions) - by_seed(baseline, conditions)
+    return summarise(runs[0].pooling, runs[0].measure, difference)
+
+
+def can_pair(runs: Iterable[Curves]) -> bool:
+    return len({(run.pictures, run.measure) for run in runs}) <= 1
 
 
 def to_bytes(curves: Sequence[Curves]) -> bytes:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from bpca.analysis.paired import Difference, summarise
-from bpca.analysis.robustness import Curves, by_seed, widest
+from bpca.analysis.paired import summarise
+from bpca.analysis.robustness import Curves, by_seed, can_pair, gap, widest
 from bpca.data.changes import CHANGES, UNCHANGED, Condition, condition, conditions
 
 Groups = Mapping[str, Sequence[Curves]]
@@ -42,14 +42,6 @@ def points(groups: Groups, only: str | None = None) -> list[Point]:
     ]
 
 
-def gap(runs: Sequence[Curves], baseline: Sequence[Curves], at: Condition) -> Difference | None:
-    """The score less the baseline's, if the two can be paired by picture and by seed."""
-    if len({(run.pictures, run.measure) for run in [*runs, *baseline]}) > 1:
-        return None
-    difference = by_seed(runs, [at]) - by_seed(baseline, [at])
-    return summarise(runs[0].pooling, runs[0].measure, difference)
-
-
 def poolings(groups: Groups) -> dict[str, str]:
     return {name: runs[0].pooling for name, runs in groups.items()}
 
@@ -73,8 +65,8 @@ def table(groups: Groups, at: Sequence[Condition] = ()) -> list[dict[str, str]]:
     baseline = next(iter(groups.values()))
 
     def cell(runs: Sequence[Curves], at: Condition) -> str:
-        found = gap(runs, baseline, at)
-        return f"{by_seed(runs, [at])[0].mean():.3f}{_MARK.get(found.verdict, '') if found else ''}"
+        verdict = gap(runs, baseline, [at]).verdict if can_pair([*runs, *baseline]) else ""
+        return f"{by_seed(runs, [at])[0].mean():.3f}{_MARK.get(verdict, '')}"
 
     return [
         {"Change": "unchanged" if each == UNCHANGED else f"{each.change} {each.amount:g}"}

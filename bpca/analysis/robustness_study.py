@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from bpca.analysis import robustness
 from bpca.analysis.paired import UNCLEAR, Difference, summarise
-from bpca.analysis.robustness import Curves, by_seed, read_curves, widest
+from bpca.analysis.robustness import Curves, by_seed, can_pair, read_curves, widest
 from bpca.cache import cached
 from bpca.data.changes import UNCHANGED, Condition, conditions
 from bpca.errors import BpcaError
@@ -65,7 +65,7 @@ def arrange(curves: Iterable[Curves]) -> Study:
     for (augment, pooling), seeds in runs.items():
         shared = [s for s in next(iter(runs.values())) if all(s in each for each in runs.values())]
         study.setdefault(augment, {})[pooling] = [seeds[seed] for seed in shared]
-    if len({run.pictures for seeds in runs.values() for run in seeds.values()}) > 1:
+    if not can_pair(run for seeds in runs.values() for run in seeds.values()):
         raise BpcaError("These runs were scored on different pictures.")
     return study
 

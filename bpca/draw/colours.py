@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import cycle, islice
 
 import numpy as np
 from PIL import Image, ImageColor
 from plotly import colors
 
+_PET = {"pet": "#00B8D9", "background": "#1B1B3A", "border": "#FFD400"}
 _RAMPS = {
     "sequential": colors.sequential.Viridis,
     "diverging": colors.diverging.RdBu_r,
@@ -80,3 +82,15 @@ class Swatches:
 
 
 Legend = Scale | Swatches
+
+
+def class_colours(classes: Sequence[str]) -> Swatches:
+    """The Pet classes keep their colours; others take a colour-blind-safe series."""
+    safe = (
+        "#{:02x}{:02x}{:02x}".format(*map(int, colors.unlabel_rgb(c)))
+        for c in colors.qualitative.Safe
+    )
+    spare = islice(cycle(safe), len(classes))
+    return Swatches(
+        classes, [_PET.get(name, other) for name, other in zip(classes, spare, strict=True)]
+    )

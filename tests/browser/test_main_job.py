@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 from bpca.analysis import networks, segmentation
 from bpca.data.images import load_image
+from bpca.draw.colours import class_colours
 from bpca.models.masks import most_likely
-from bpca.views.segmentation.figures import class_colours
 
 
 def upload(page, file):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bpca import paths
-from bpca.cli import options, recipes
+from bpca.cli import curves, options, recipes
 from bpca.cli.console import err, out, print_table, reporting
 from bpca.cli.outputs import LEDGER, OutputFolder
 from bpca.errors import BpcaError
@@ -19,6 +19,7 @@ from bpca.memory import reuse_freed_memory
 
 if TYPE_CHECKING:
     from bpca.analysis.comparison import PoolingComparison
+    from bpca.analysis.robustness_curves import Groups
     from bpca.training.compare import TrialSet
 
 
@@ -49,6 +50,13 @@ def compare(
     estimate: Annotated[
         bool, typer.Option("--estimate", help="Say how long it would take, and stop.")
     ] = False,
+    robustness: Annotated[
+        bool,
+        typer.Option(
+            "--robustness", help="Also score every run in poor light, noise, blur and more."
+        ),
+    ] = False,
+    format: options.FigureFormat = "png",
     preset: recipes.Preset = "standard",
     epochs: recipes.Epochs = None,
     width: recipes.Width = None,
@@ -63,7 +71,7 @@ def compare(
 ) -> None:
     """Train with each operator over several seeds, and say which differences are clear.
 
-    Repeat the command to resume it, with more operators or seeds if you like.
+    Repeat the command to resume it, with more operators, more seeds or --robustness if you like.
     """
     from bpca.analysis.untrained import SIZE
     from bpca.devices import pick_device
@@ -75,8 +83,10 @@ def compare(
     typed = [part.strip() for value in pooling or ["max,avg,bpca"] for part in value.split(",")]
     labels = _labels(typed)
     if images:
-        if data or estimate:
-            raise BpcaError("--images trains nothing: leave out --data and --estimate.")
+        if data or estimate or robustness:
+            raise BpcaError(
+                "--images trains nothing: leave out --data, --estimate and --robustness."
+            )
         size = SIZE if size is None else size
         folder = folder or _pictures_folder(images, labels, size)
         outputs = _report_folder(folder, PICTURE_COMPARISON, overwrite)
@@ -90,6 +100,8 @@ def compare(
     recipe, data, chosen = make_recipe(**given), options.pet_folder(data), pick_device(device)
     folder = folder or paths.comparisons() / f"{recipe.model}-{preset}-{data.resolve().name}"
     outputs = _report_folder(folder, COMPARISON, overwrite or estimate)
+    if robustness:
+        outputs.check(curves.file_names(format))
     trials = list_trials(labels, seeds, given, folder)
     command = recipes.command_line(
         "compare", data, typed, {"model": recipe.model} | given | {"seeds": seeds}
@@ -102,8 +114,11 @@ def compare(
     (out if estimate else err).print(
         f"{sum(map(bool, left))} of {len(trials)} runs to train, in about {_duration(sum(left))}."
     )
-    if not estimate:
-        _report(_train_all(study, left), outputs, COMPARISON)
+    if estimate:
+        return
+    _report(_train_all(study, left), outputs, COMPARISON)
+    if robustness:
+        curves.deliver(_curves(study), outputs, format)
 
 
 def _labels(typed: list[str]) -> list[str]:
@@ -166,6 +181,19 @@ def _train_all(study: "TrialSet", left: list[float]) -> "PoolingComparison":
         with recipes.epochs_reported() as report:
             results[trial.label].append(study.finish(trial, report))
     return compare_results(results, study.command, describe(study.device))
+
+
+def _curves(study: "TrialSet") -> "Groups":
+    from bpca.analysis.robustness_scoring import of_run
+    from bpca.training.evaluate import Split
+
+    groups, test = defaultdict(list), Split(study.data.listing, "test")
+    for number, trial in enumerate(study.trials, start=1):
+        err.print(f"Robustness {number}/{len(study.trials)}: {readable(trial.folder.name)}")
+        with reporting("Scoring") as report:
+            found = of_run(trial.folder, trial.label, test, str(study.device), report)
+        groups[trial.label].append(found)
+    return groups
 
 
 def _report(comparison: "PoolingComparison", outputs: OutputFolder, stem: str) -> None:

@@ -1,11 +1,9 @@
 """Masks as pictures: overlays, errors and disagreement."""
 
 from collections.abc import Sequence
-from itertools import cycle, islice
 
 import numpy as np
 from PIL import Image
-from plotly import colors
 
 from bpca.analysis.networks import differ_only_in_pooling
 from bpca.analysis.picture import Picture
@@ -13,25 +11,12 @@ from bpca.analysis.segmentation import Luck, Prediction, Scoring
 from bpca.cache import cached
 from bpca.data.legends import is_ground
 from bpca.data.marks import UNLABELLED
-from bpca.draw.colours import Swatches
+from bpca.draw.colours import Swatches, class_colours
 from bpca.draw.sheet import Panel, Sheet, SheetRow, flatten
 from bpca.pooling import POOLINGS
 
-_PET = {"pet": "#00B8D9", "background": "#1B1B3A", "border": "#FFD400"}
 _UNLABELLED_COLOUR = "#FFFFFF"
 _MARK_AND_GREYS = bytes.fromhex("D81B60") + bytes(np.arange(1, 256, dtype="u1").repeat(3))
-
-
-def class_colours(classes: Sequence[str]) -> Swatches:
-    """The Pet classes keep their colours; others take a colour-blind-safe series."""
-    safe = (
-        "#{:02x}{:02x}{:02x}".format(*map(int, colors.unlabel_rgb(c)))
-        for c in colors.qualitative.Safe
-    )
-    spare = islice(cycle(safe), len(classes))
-    return Swatches(
-        classes, [_PET.get(name, other) for name, other in zip(classes, spare, strict=True)]
-    )
 
 
 def overlay(
