@@ -28,6 +28,11 @@ def comparisons() -> Path:
     return home() / "comparisons"
 
 
+def robustness() -> Path:
+    """The folder for robustness curves that belong to no comparison."""
+    return home() / "robustness"
+
+
 def lessons() -> Path:
     """The folder for a teacher's own lessons."""
     return home() / "lessons"

@@ -1,7 +1,7 @@
 """The networks that pages and commands can choose, each loaded once and never changed."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
@@ -81,6 +81,13 @@ class Entry:
 def differ_only_in_pooling(entries: Iterable[Entry]) -> bool:
     """Whether an operator's name is enough to tell each of these networks from the others."""
     return len({(entry.family, entry.seed, entry.unpooling) for entry in entries}) == 1
+
+
+def short_labels(entries: Sequence[Entry]) -> list[str]:
+    """The operators' names where the networks differ in nothing else."""
+    first = entries[0]
+    alike = differ_only_in_pooling(entries) and (first.comparison or not first.is_users)
+    return [POOLINGS[entry.pooling].label if alike else entry.label for entry in entries]
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,10 @@
 `robustness_study.judge` says what the control study shows.
 """
 
+import hashlib
 import io
 import json
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -144,9 +146,10 @@ def read_curves(path: Path) -> list[Curves]:
     return _read(path, (status.st_mtime_ns, status.st_size))
 
 
-def users_folder() -> Path:
-    """The folder that holds one folder for each `bpca robustness` that was given no --out."""
-    return paths.home() / "robustness"
+def users_folder(data: Path, *about: object) -> Path:
+    """A folder that `stored` reads: the same for the same data and `about`, and for no other."""
+    digest = hashlib.sha256(os.fsencode(f"{data.resolve()} {about}")).hexdigest()
+    return paths.robustness() / f"{data.resolve().name}-{digest[:8]}"
 
 
 def stored() -> tuple[dict[str, list[Curves]], list[str]]:
@@ -155,7 +158,7 @@ def stored() -> tuple[dict[str, list[Curves]], list[str]]:
     A user's are named `comparisons/FOLDER` or `robustness/FOLDER`.
     """
     files = {path.stem: path for path in sorted(BUNDLED.glob("*.npz"))}
-    for folder in (paths.comparisons(), users_folder()):
+    for folder in (paths.comparisons(), paths.robustness()):
         own = sorted(folder.glob(f"*/{CURVES}"))
         files |= {f"{folder.name}/{readable(path.parent.name)}": path for path in own}
     found, problems = {}, []

@@ -11,7 +11,7 @@ Groups = Mapping[str, Sequence[Curves]]
 """Each curve's name, with one network's scores or with one operator's, a seed each."""
 
 MARKS = "▲ and ▼: clearly above or below {baseline}, by paired 95% intervals."
-_MARK = {"higher": " ▲", "lower": " ▼"}
+MARK = {"higher": " ▲", "lower": " ▼"}
 
 
 class Point(NamedTuple):
@@ -66,7 +66,7 @@ def table(groups: Groups, at: Sequence[Condition] = ()) -> list[dict[str, str]]:
 
     def cell(runs: Sequence[Curves], at: Condition) -> str:
         verdict = gap(runs, baseline, [at]).verdict if can_pair([*runs, *baseline]) else ""
-        return f"{by_seed(runs, [at])[0].mean():.3f}{_MARK.get(verdict, '')}"
+        return f"{by_seed(runs, [at])[0].mean():.3f}{MARK.get(verdict, '')}"
 
     return [
         {"Change": "unchanged" if each == UNCHANGED else f"{each.change} {each.amount:g}"}

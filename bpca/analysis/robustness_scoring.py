@@ -12,7 +12,7 @@ from torch import Tensor
 
 from bpca.analysis import networks
 from bpca.analysis.networks import Entry, Network
-from bpca.analysis.robustness import CURVES, Curves, read_curves, to_bytes
+from bpca.analysis.robustness import CURVES, Curves, read_curves, stored, to_bytes, users_folder
 from bpca.analysis.segmentation import trained_key
 from bpca.cache import cached
 from bpca.checkpoints import read_card
@@ -26,7 +26,7 @@ from bpca.files import write_atomically
 from bpca.models import SEGMENTATION
 from bpca.models.inference import finite
 from bpca.models.masks import without
-from bpca.progress import Report, silent
+from bpca.progress import Report, silent, within
 from bpca.training import evaluate
 from bpca.training.evaluate import BATCH, Split
 
@@ -44,6 +44,10 @@ def open_split(network: Network, data: Path, name: str | None = None) -> Split:
     """The pictures that `bpca evaluate` would score this network on."""
     key = trained_key(network.entry) if network.entry.task == SEGMENTATION else None
     return evaluate.open_split(data, list(network.classes), key, name)
+
+
+def _names(split: Split) -> tuple[str, ...]:
+    return tuple(example.name for example in split.examples)
 
 
 def _read(example: Example, key: MaskKey, size: int) -> tuple[Tensor, np.ndarray | int]:
@@ -83,7 +87,7 @@ def score(
         augment=recipe.get("augment", ""),
         data=split.listing.about["name"],
         split=split.name,
-        pictures=tuple(example.name for example in examples),
+        pictures=_names(split),
         conditions=tuple(wanted),
         tallies=tallies,
     )
@@ -92,7 +96,7 @@ def score(
 def of_run(folder: Path, label: str, split: Split, device: str, report: Report = silent) -> Curves:
     """A finished run's curves, under its operator's `label`. They are kept in its folder."""
     entry, wanted = networks.find(str(folder.absolute())), conditions()
-    names = tuple(example.name for example in split.examples)
+    names = _names(split)
     with suppress(BpcaError, FileNotFoundError):
         kept = read_curves(folder / CURVES)[0]
         if (kept.weights, kept.pictures, kept.conditions) == (weights_of(entry), names, wanted):
@@ -101,3 +105,32 @@ def of_run(folder: Path, label: str, split: Split, device: str, report: Report =
     curves = replace(curves, network=folder.name, pooling=label)
     write_atomically(folder / CURVES, to_bytes([curves]))
     return curves
+
+
+def known(entries: Sequence[Entry], change: str) -> list[dict[str, Curves]]:
+    """These networks' stored curves for a change, by the networks' names.
+
+    There is one dict for each set of pictures, and the one with most networks comes first.
+    """
+    sets: dict[object, dict[str, Curves]] = {}
+    everything = [curves for file in stored()[0].values() for curves in file]
+    for entry in entries:
+        for curves in everything:
+            if curves.weights == weights_of(entry) and change in curves.changes:
+                pictures = curves.data, curves.split, curves.pictures
+                sets.setdefault(pictures, {}).setdefault(entry.name, curves)
+    return sorted(sets.values(), key=len, reverse=True)
+
+
+def keep(entries: Sequence[Entry], data: Path, change: str, report: Report = silent) -> None:
+    """Score the networks that lack this change's curves on `data`, and store them for `known`."""
+    loaded = [networks.load(entry) for entry in entries]
+    splits = [open_split(network, data) for network in loaded]
+    for number, (network, split) in enumerate(zip(loaded, splits, strict=True)):
+        pictures = split.listing.about["name"], _names(split)
+        found = (each[network.entry.name] for each in known([network.entry], change))
+        if not any((curves.data, curves.pictures) == pictures for curves in found):
+            part = within(report, number / len(loaded), (number + 1) / len(loaded))
+            curves = score(network, split, conditions([change]), part)
+            folder = users_folder(data, curves.weights, change)
+            write_atomically(folder / CURVES, to_bytes([curves]))

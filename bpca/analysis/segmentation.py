@@ -14,6 +14,7 @@ from bpca.analysis.networks import Entry, Network
 from bpca.analysis.picture import Picture
 from bpca.cache import cached
 from bpca.checkpoints import find_checkpoint, read_card
+from bpca.data.changes import UNCHANGED, Condition
 from bpca.data.images import to_tensor
 from bpca.data.marks import UNLABELLED
 from bpca.data.mask_key import MaskKey
@@ -88,23 +89,33 @@ class Prediction:
 
 
 @cached
-def predict(network: Network, picture: Picture) -> Prediction:
-    image = picture.original() if picture.original else picture.image
+def network_input(picture: Picture, size: int) -> Tensor:
+    """(1, 3, size, size), from the file at its own size if there is one, as commands read it."""
+    return to_tensor(picture.original() if picture.original else picture.image, size)[None]
+
+
+@cached
+def predict(network: Network, picture: Picture, condition: Condition = UNCHANGED) -> Prediction:
+    images = condition.picture(network_input(picture, network.entry.size))
     start = time.perf_counter()
-    output = probabilities(network, image)
-    seconds, key = time.perf_counter() - start, f"{network.key}/{picture.key}"
+    with torch.inference_mode():
+        output = network.predict(images.to(network.device))[0].cpu()
+    seconds, key = time.perf_counter() - start, f"{network.key}/{picture.key}/{condition}"
     prediction = Prediction(key, network.entry, output, seconds, describe(network.device))
-    if picture.mask is None:
+    if picture.mask is None or network.entry.task != SEGMENTATION:
         return prediction
     try:
-        return replace(prediction, scoring=_score(prediction, picture.mask, picture.image))
+        scoring = _score(prediction, picture.mask, picture.image, condition)
+        return replace(prediction, scoring=scoring)
     except BpcaError as error:
         return replace(prediction, unscored=str(error))
 
 
-def _score(prediction: Prediction, mask: TrueMask, image: Image.Image) -> Scoring:
+def _score(
+    prediction: Prediction, mask: TrueMask, image: Image.Image, condition: Condition
+) -> Scoring:
     truth, key = mask.for_network(trained_key(prediction.entry))
-    truth = fitted(truth, image, mask.file.name)
+    truth = condition.mask(fitted(truth, image, mask.file.name), prediction.entry.size)
     if truth.min() == UNLABELLED:
         raise BpcaError(f"{mask.file.name} holds only {UNLABELLED}, which means unlabelled.")
     predicted = prediction.mask((truth.shape[1], truth.shape[0]), key.lacking)

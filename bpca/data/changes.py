@@ -37,7 +37,8 @@ def add_noise(pictures: Tensor, deviation: Amount, generator: torch.Generator) -
     return (pictures + deviation * noise).clamp(0, 1)
 
 
-def _bytes(picture: Tensor) -> np.ndarray:
+def to_pixels(picture: Tensor) -> np.ndarray:
+    """One (3, H, W) picture as uint8 (H, W, 3)."""
     return (picture * 255).round().byte().permute(1, 2, 0).contiguous().cpu().numpy()
 
 
@@ -45,7 +46,7 @@ def add_own_noise(pictures: Tensor, deviation: float) -> Tensor:
     """Noise seeded by each picture's pixels, so that no batch, order or network changes it."""
     noisy = []
     for picture in pictures:
-        seed = int.from_bytes(hashlib.sha256(_bytes(picture).data).digest()[:8])
+        seed = int.from_bytes(hashlib.sha256(to_pixels(picture).data).digest()[:8])
         # Unlike torch's, NumPy's normal draws do not depend on the CPU's vector instructions.
         noise = np.random.default_rng(seed).standard_normal(picture.shape, np.float32)
         noisy.append(picture + deviation * torch.from_numpy(noise).to(picture.device))
@@ -66,7 +67,7 @@ def compress(pictures: Tensor, quality: float) -> Tensor:
     opened = []
     for picture in pictures:
         file = io.BytesIO()
-        Image.fromarray(_bytes(picture)).save(file, "JPEG", quality=round(quality))
+        Image.fromarray(to_pixels(picture)).save(file, "JPEG", quality=round(quality))
         opened.append(torch.from_numpy(np.array(Image.open(file))).permute(2, 0, 1))
     return torch.stack(opened).to(pictures) / 255
 

@@ -19,6 +19,7 @@ ROUTES = {
     "playground": Route("Playground", "science"),
     "feature-maps": Route("Feature maps", "layers"),
     "segmentation": Route("Segmentation", "pets"),
+    "robustness": Route("Robustness", "foggy"),
     "explanations": Route("Explanations", "lightbulb"),
     "lessons": Route("Lessons", "school"),
     "results": Route("Results", "leaderboard"),

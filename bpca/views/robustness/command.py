@@ -1,7 +1,5 @@
 """`bpca robustness`."""
 
-import hashlib
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -46,6 +44,7 @@ def robustness(
 ) -> None:
     """Score networks as the pictures get darker, foggier, noisier, blurrier and more."""
     from bpca.analysis import networks, robustness_scoring
+    from bpca.analysis.robustness import users_folder
     from bpca.data.changes import CHANGES, conditions
 
     options.pooling_names(pooling)
@@ -58,7 +57,7 @@ def robustness(
     wanted, data = conditions(changes or CHANGES), options.pet_folder(data)
     entries = [networks.find(name) for name in dict.fromkeys(names or _DEFAULT)]
     about = [entry.name for entry in entries], split, changes
-    outputs = OutputFolder(folder or _own_folder(data, about), overwrite)
+    outputs = OutputFolder(folder or users_folder(data, *about), overwrite)
     outputs.check(curves.file_names(format))
     loaded = [networks.load(entry, device) for entry in entries]
     splits = [robustness_scoring.open_split(network, data, split) for network in loaded]
@@ -70,11 +69,3 @@ def robustness(
         with reporting("Scoring") as report:
             groups[name] = [robustness_scoring.score(network, pictures, wanted, report)]
     curves.deliver(groups, outputs, format)
-
-
-def _own_folder(data: Path, about: object) -> Path:
-    """The same for the same data, networks and changes, and for nothing else."""
-    from bpca.analysis.robustness import users_folder
-
-    digest = hashlib.sha256(os.fsencode(f"{data.resolve()} {about}")).hexdigest()
-    return users_folder() / f"{data.resolve().name}-{digest[:6]}"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from bpca.analysis.networks import differ_only_in_pooling
+from bpca.analysis.networks import short_labels
 from bpca.analysis.picture import Picture
 from bpca.analysis.segmentation import Luck, Prediction, Scoring
 from bpca.cache import cached
@@ -28,11 +28,7 @@ def overlay(
 
 
 def titles(predictions: Sequence[Prediction]) -> list[str]:
-    """The operators' names where the networks differ in nothing else."""
-    first = predictions[0].entry
-    alike = differ_only_in_pooling(p.entry for p in predictions)
-    alike = alike and bool(first.comparison or not first.is_users)
-    return [POOLINGS[p.entry.pooling].label if alike else p.entry.label for p in predictions]
+    return short_labels([prediction.entry for prediction in predictions])
 
 
 def _marked(photo: Image.Image, where: np.ndarray) -> Image.Image:

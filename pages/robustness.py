@@ -1,0 +1,39 @@
+"""Robustness: what each pooling keeps as the picture gets worse."""
+
+import streamlit as st
+
+from bpca.analysis import robustness_picture, segmentation
+from bpca.data.changes import CHANGES, condition
+from bpca.ui import controls, downloads, models, picker, sheet, shell, text
+from bpca.views.robustness import widgets
+from bpca.views.robustness.figures import response_sheet
+
+shell.heading(
+    "Networks that differ only in their pooling meet a worse picture than they were trained on. "
+    "**Move the slider**, and see whose answer holds."
+)
+picture = picker.pick()
+with controls.toolbar():
+    change, amount = widgets.choose_change()
+    controls.fold()
+    opacity = controls.opacity(0.5)
+    entries = models.trained()
+
+chosen = condition(change, amount)
+responses = models.compute(
+    entries,
+    ("robustness", picture, entries, chosen),
+    lambda report: robustness_picture.respond(picture, entries, chosen, report),
+    "Predicting",
+)
+drawn = response_sheet(picture, responses)
+sheet.show(drawn, "robustness", opacity=opacity)
+notes = segmentation.notes([response.after for response in responses])
+if picture.mask and picture.mask.model_labelled:
+    notes.append("This true mask is model-labelled.")
+st.caption(text.plain(" ".join([CHANGES[change].words, *notes])))
+downloads.offer("robustness-picture", drawn, opacity=opacity)
+
+widgets.curves(entries, change, amount)
+widgets.study(change, amount)
+picker.credit(picture)
