@@ -55,8 +55,8 @@ def _parts(value: Any) -> list[Any]:
         return list(value.values())
     if isinstance(value, list | tuple | set | frozenset):
         return list(value)
-    if hasattr(value, "to_plotly_json"):
-        return [value._data]  # What its public form would copy.
+    if hasattr(value, "to_plotly_json"):  # A figure or a part of one. Its public form is a copy.
+        return [value._data if hasattr(value, "_data") else value._props]
     if type(value).__module__.startswith(("bpca", "torch.nn", "scipy.sparse")):
         return list(getattr(value, "__dict__", {}).values())
     return []

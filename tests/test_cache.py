@@ -4,6 +4,7 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import plotly.graph_objects as go
 import pytest
 import torch
 from PIL import Image
@@ -78,3 +79,9 @@ def test_a_cache_does_not_keep_the_picture_that_it_was_asked_about():
 @pytest.mark.parametrize("count", [10, 1500, 20_000])
 def test_a_long_list_is_weighed_well_enough(count):
     assert weigh([np.zeros(500) for _ in range(count)]) == pytest.approx(4000 * count, rel=0.02)
+
+
+@pytest.mark.parametrize("kind", [go.Figure, go.Frame])
+def test_a_chart_or_one_frame_of_it_weighs_its_numbers(kind):
+    values = np.linspace(0, 1, 100_000)
+    assert values.nbytes < weigh(kind(data=[go.Scatter(y=values)])) < 2 * values.nbytes
