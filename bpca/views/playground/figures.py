@@ -17,6 +17,7 @@ from bpca.views.playground.tasks import TASKS, TEST, Examples
 DESIGNED = "The tasks were designed to show these differences. On photos they are far smaller."
 
 _TILE, _GAP = 80, 4  # The sides of the pictures and of their maps all divide a tile's.
+_EMPTY = Image.new("RGBA", (1, 1), "#DDDDDD30")
 _BRIGHTNESS = Scale(0, 1, "brightness", "grey")
 _SCORES = Scale(-3, 3, "standardised", "diverging")
 
@@ -26,7 +27,7 @@ def _mosaic(rows: Sequence[Sequence[Image.Image]]) -> Image.Image:
     pitch = _TILE + _GAP
     mosaic = Image.new("RGBA", (SHOWN * pitch - _GAP, len(rows) * pitch - _GAP), "#FFFFFF00")
     for y, row in enumerate(rows):
-        for x, picture in enumerate(row):
+        for x, picture in enumerate([*row, *[_EMPTY] * (SHOWN - len(row))]):
             tile = picture.resize((_TILE, _TILE), Image.Resampling.NEAREST)
             mosaic.paste(tile.convert("RGBA"), (x * pitch, y * pitch))
     return mosaic
@@ -56,7 +57,7 @@ def _scales(race: Race) -> dict[str, Scale]:
     plain = [name for name in race.scores if not operator(name).signed]
     shared = _BRIGHTNESS
     if plain and race.setup.design.convolutions:
-        shared = Scale.shared((race.scores[name][-1][0].maps for name in plain), "response")
+        shared = Scale.shared((race.scores[name][-1][0].maps for name in plain), "filter response")
     return {name: shared if name in plain else _SCORES for name in race.scores}
 
 
@@ -94,7 +95,7 @@ def networks(race: Race, test: Examples) -> Sheet:
     order = "“{}” above, “{}” below".format(*task.classes)
     rows = [
         SheetRow(pooled, "After pooling", order, legends=list(dict.fromkeys(scales.values()))),
-        SheetRow(wrong, "Its surest mistakes", "the picture above, its pooled map below"),
+        SheetRow(wrong, "Surest mistakes", "the picture above, its pooled map below"),
     ]
     title = f"{task.label}, seed {race.setup.seeds[0]}, after {race.steps[-1]} steps"
     return Sheet(title, rows, aspect=pooled[0].image.width / pooled[0].image.height)
@@ -105,7 +106,7 @@ def curves(race: Race) -> go.Figure:
     lowest = min([0.4, *(race.accuracy(name).min() for name in race.scores)])
     x = {"title": "Training steps", "range": [0, STEPS[-1]]}
     y = {"title": "Test pictures right", "tickformat": ".0%", "range": [lowest - 0.02, 1.02]}
-    chart = frame(x, y, 340)
+    chart = frame(x, y, 290)
     for name in race.scores:
         about, accuracy = operator(name), race.accuracy(name)
         shared = {"x": race.steps, "mode": "lines", "legendgroup": name}
@@ -115,8 +116,8 @@ def curves(race: Race) -> go.Figure:
         mean, thick = accuracy.mean(1), {"color": about.colour, "width": 3}
         chart.add_scatter(y=mean, name=f"{about.label} {mean[-1]:.0%}", line=thick, **shared)
     guessing = {"color": GREY, "dash": "dot", "width": 1}
-    label = {"text": "guessing", "textposition": "end", "yanchor": "top"}
-    return chart.add_hline(0.5, line=guessing, label=label).update_layout(showlegend=True)
+    ends = {"x": [0, STEPS[-1]], "y": [0.5, 0.5]}
+    return chart.add_scatter(name="Guessing", mode="lines", line=guessing, **ends)
 
 
 def findings(races: Sequence[Race]) -> Findings:

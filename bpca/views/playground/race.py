@@ -15,14 +15,14 @@ from bpca.progress import Report, silent
 from bpca.views.playground.network import Design, Network, operator
 from bpca.views.playground.tasks import TRAINING, Examples, examples, find_task
 
-STEPS = (0, 5, 10, 15, 20, 30, 40, 50, 60, 80, 100, 120, 140, 160, 180, 200)
+STEPS = (0, 10, 20, 30, 45, 60, 80, 110, 150, 200)
 """The steps after which the networks are tested."""
 BATCH, SEEDS = 32, 3
 SHOWN = 3
 """How many pictures are kept of each class, and of a network's mistakes."""
 MOST_NOISE, MOST_SHIFT, WINDOWS = 0.5, 6, (2, 3, 4)
 
-_ADAM: dict[str, Any] = {"lr": 0.005, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
+_ADAM: dict[str, Any] = {"lr": 0.001, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
 _ADAM |= {"weight_decay": 0, "amsgrad": False, "maximize": False}
 
 
@@ -168,5 +168,5 @@ def run(setup: Setup, poolings: Sequence[str], report: Report = silent) -> Race:
                 del scores[name]
         done = step
         race = Race(setup, tuple(labels), STEPS[:count], dict(scores), dict(failures))
-        report(step / STEPS[-1], race, f"step {step} of {STEPS[-1]}")
+        report(step / STEPS[-1], race)
     return race

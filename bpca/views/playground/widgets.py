@@ -1,19 +1,83 @@
 """The Playground's live view of a race."""
 
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import streamlit as st
 
 from bpca.cache import cached
 from bpca.draw.sheet import Sheet
-from bpca.ui import charts, downloads, jobs, sheet, text
+from bpca.ui import charts, downloads, jobs, sheet, state, text
 from bpca.ui.components import web_file
 from bpca.views.playground import figures
 from bpca.views.playground.race import STEPS, Race, Setup, run
 from bpca.views.playground.tasks import TASKS, Examples
 
 _STYLE = Path(__file__).with_name("style.css")
+_SLIDER = "playground-step"
+_FRAME_SECONDS = 0.25
+
+
+@dataclass
+class _Player:
+    """How much of a race this visitor has been shown.
+
+    Training can be over before a browser has drawn anything, so each run shows one more of
+    `STEPS`. Slowing the job instead would hold up everyone else in the queue.
+    """
+
+    watching: Hashable
+    step: int = -1
+    playing: bool = True
+
+    def advance(self, race: Race) -> None:
+        if self.playing:
+            self.step = next((step for step in race.steps if step > self.step), race.steps[-1])
+            self.playing = self.step < STEPS[-1]
+
+    def toggle(self) -> None:
+        self.playing = not self.playing
+        if self.step == STEPS[-1]:
+            self.step = -1
+
+    def seek(self) -> None:
+        self.step, self.playing = st.session_state[_SLIDER], False
+
+
+def _player(setup: Setup, poolings: list[str]) -> _Player:
+    """A new race plays from its start, as does one that a lesson has just unveiled."""
+    watching = (setup, tuple(poolings), state.last_query().get("guess"))
+    player = st.session_state.get("playground-player")
+    if player is None or player.watching != watching:
+        player = st.session_state["playground-player"] = _Player(watching)
+    return player
+
+
+def _next_frame(calls: Iterator[int]) -> None:
+    if next(calls):  # The first call is the page's own, and the later ones are the timer's.
+        state.rerun()
+
+
+def _replay_controls(player: _Player) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        st.session_state[_SLIDER] = player.step
+        st.select_slider(
+            "Training step",
+            STEPS,
+            format_func="step {}".format,
+            key=_SLIDER,
+            on_change=player.seek,
+            label_visibility="collapsed",
+        )
+        label, icon = ("Pause", "pause") if player.playing else ("Play", "play_arrow")
+        if player.step == STEPS[-1]:
+            label, icon = "Replay", "replay"
+        st.button(
+            label, key="play", icon=f":material/{icon}:", on_click=player.toggle, size="small"
+        )
 
 
 @cached
@@ -22,20 +86,22 @@ def _first_seed(setup: Setup) -> tuple[Sheet, Examples]:
     return figures.pictures(setup, training, test), test
 
 
-def _train_again() -> None:
-    """The queue keeps finished work, so a race that is to be watched again needs a new key."""
-    st.session_state.playground_attempt = object()
-
-
-def _replay(race: Race) -> Race:
-    """Controls for a finished race. Returns it as it stood at the chosen step."""
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="replay"):
-        key = f"replay-{hash((race.setup, race.poolings))}"  # A new race opens at its end.
-        step = st.select_slider(
-            "Replay", STEPS, STEPS[-1], "step {}".format, key=key, label_visibility="collapsed"
+def _reason(setup: Setup) -> None:
+    usual = setup == Setup(setup.task, seeds=setup.seeds)
+    with st.container(key="reason"):
+        st.markdown(
+            f"**{'Why?' if usual else 'With the usual settings:'}** {TASKS[setup.task].reason}"
         )
-        st.button("Train again", icon=":material/replay:", on_click=_train_again, size="small")
-    return race.until(step)
+
+
+def _offer(race: Race, networks: Sheet) -> None:
+    found = figures.findings([race])
+    with st.expander("Numbers and figures"):
+        text.table(found.table, found.title)
+        st.caption(found.note)
+        downloads.offer("playground", found.figure, rows=lambda: found.numbers)
+        st.caption("The pooled maps and the mistakes:")
+        downloads.offer("playground-maps", networks)
 
 
 def watch(setup: Setup, poolings: list[str]) -> None:
@@ -44,27 +110,25 @@ def watch(setup: Setup, poolings: list[str]) -> None:
     pictures, test = _first_seed(setup)
     sheet.show(pictures, "task-pictures")
     left, right = st.columns([2, 3], gap="medium")
-    with left, st.container(key="race-status"):
-        key = ("playground", setup, poolings, st.session_state.get("playground_attempt"))
-        outcome = jobs.run(key, partial(run, setup, poolings), "Training")
+    player = _player(setup, poolings)
+    with left, st.container(key="race-status", gap=None):
+        outcome = jobs.run(
+            ("playground", setup, poolings), partial(run, setup, poolings), "Training"
+        )
         if outcome.value is None:
             return
-        race = _replay(outcome.value) if outcome.done else outcome.value
+        player.advance(outcome.value)
+        if outcome.done:
+            _replay_controls(player)
+            if player.playing:
+                st.fragment(_next_frame, run_every=_FRAME_SECONDS)(count())
+    shown = outcome.value.until(player.step)
+    networks = figures.networks(shown, test)
     with left:
-        charts.show(figures.curves(race), "Test accuracy during training")
-    networks = figures.networks(race, test)
+        charts.show(figures.curves(shown), "Test accuracy during training")
+        _reason(setup)
     with right:
         sheet.show(networks, "networks")
-    task = TASKS[setup.task]
-    usual = setup == Setup(setup.task, seeds=setup.seeds)
-    with st.container(key="reason"):
-        st.markdown(f"**{'Why?' if usual else 'With the usual settings:'}** {task.reason}")
-        st.caption(figures.DESIGNED)
-    if outcome.done and race.scores:
-        found = figures.findings([race])
-        with st.expander("Numbers and figures"):
-            text.table(found.table, found.title)
-            st.caption(found.note)
-            downloads.offer("playground", found.figure, rows=lambda: found.numbers)
-            st.caption("The pooled maps and the mistakes:")
-            downloads.offer("playground-maps", networks)
+    st.caption(figures.DESIGNED)
+    if outcome.done and outcome.value.scores:
+        _offer(outcome.value, networks)

@@ -20,7 +20,7 @@ STEPS = [
 
 def test_every_bundled_lesson_is_listed(open_page):
     assert not PROBLEMS
-    assert sum(b.label.startswith("Start") for b in open_page("lessons").button) == 6
+    assert sum(b.label.startswith("Start") for b in open_page("lessons").button) == len(LESSONS)
 
 
 @pytest.mark.parametrize(("name", "number", "step"), STEPS, ids=[f"{n}-{k}" for n, k, _ in STEPS])
