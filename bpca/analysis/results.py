@@ -54,10 +54,22 @@ def _readable(
     return found, problems
 
 
+def _result_file(checkpoint: Path) -> Path:
+    if checkpoint.is_relative_to(paths.ASSETS):
+        return paths.ASSETS / "results" / "checkpoints" / f"{checkpoint.stem}.json"
+    return checkpoint.with_name(RUN_RESULT)
+
+
+def stored_scores(checkpoint: Path) -> Evaluation | None:
+    """What a checkpoint scored on each test picture, if its training has come that far."""
+    result = _result_file(checkpoint)
+    return read_result(result).evaluation if result.is_file() else None
+
+
 @cached
-def _training(name: str, checkpoint: Path, result: Path, _versions: tuple[int, int]) -> Training:
-    test = read_result(result).evaluation if result.is_file() else None
-    return Training(name, read_card(checkpoint), checkpoint.is_relative_to(paths.ASSETS), test)
+def _training(name: str, checkpoint: Path, _versions: tuple[int, int]) -> Training:
+    bundled = checkpoint.is_relative_to(paths.ASSETS)
+    return Training(name, read_card(checkpoint), bundled, stored_scores(checkpoint))
 
 
 def trainings() -> tuple[dict[str, Training], list[str]]:
@@ -67,10 +79,8 @@ def trainings() -> tuple[dict[str, Training], list[str]]:
     """
 
     def read(name: str, checkpoint: Path) -> Training:
-        result = checkpoint.with_name(RUN_RESULT)
-        if checkpoint.is_relative_to(paths.ASSETS):
-            result = paths.ASSETS / "results" / "checkpoints" / f"{name}.json"
-        return _training(name, checkpoint, result, (_version(checkpoint), _version(result)))
+        versions = _version(checkpoint), _version(_result_file(checkpoint))
+        return _training(name, checkpoint, versions)
 
     return _readable(available_checkpoints(compared=False), read)
 

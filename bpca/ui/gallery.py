@@ -18,7 +18,7 @@ def thumbnail(value: str, label: str, image: Image.Image) -> dict[str, str]:
 def gallery(
     items: Sequence[dict[str, str]], key: str, chosen: str = "", *, grid: bool = False
 ) -> str | None:
-    """Show the items. Returns the value of one that has just been chosen."""
+    """Show the items. A grid's may have a `caption`. Returns the value of one just chosen."""
     data = {"items": list(items), "chosen": chosen, "grid": grid}
     value = mount("gallery", key=key, data=data, on_chosen_change=lambda: None).chosen
     return value if any(value == item["value"] for item in items) else None

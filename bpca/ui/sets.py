@@ -6,13 +6,14 @@ from pathlib import Path
 import streamlit as st
 
 from bpca.analysis.picture import LARGEST_SIDE, Picture
+from bpca.analysis.ranking import held_out
 from bpca.cache import cached
 from bpca.data.datasets import Dataset, open_dataset
 from bpca.data.download import DOWNLOADS, is_downloaded, location
 from bpca.data.images import within
 from bpca.errors import BpcaError
 from bpca.files import readable
-from bpca.ui import fetch, settings, state, text, visitor
+from bpca.ui import fetch, ordering, settings, state, text, visitor
 from bpca.ui.gallery import gallery, thumbnail
 
 _PER_PAGE = 24
@@ -94,16 +95,36 @@ def _choose_set() -> str | None:
     return set_name(folder)
 
 
+def _list_items(dataset: Dataset, name: str) -> ordering.Listed | None:
+    orders = {"": "By class"} | ordering.ORDERS
+    with st.container(horizontal=True):
+        order = st.selectbox("Order", orders, 0, orders.__getitem__, key="set-order")
+        if not order:
+            items = dataset.items(st.selectbox("Class", dataset.classes, key=f"class-{name}"))
+            return ordering.Listed(dict.fromkeys(items, ""), [])
+        items = held_out(dataset)
+        labels = sorted({dataset.entries[item].label for item in items}, key=str.casefold)
+        only = st.selectbox(
+            "Class", labels, None, placeholder="All test pictures", key=f"test-class-{name}"
+        )
+    items = [item for item in items if only in (None, dataset.entries[item].label)]
+    return ordering.ordered(dataset, name, items, order)
+
+
 def _choose_item(name: str) -> str | None:
     dataset = _open(folders()[name])
-    items = dataset.items(st.selectbox("Class", dataset.classes, key=f"class-{name}"))
+    if (listed := _list_items(dataset, name)) is None:
+        return None
+    items = list(listed.captions)
     grid, pages = st.container(), -(-len(items) // _PER_PAGE)
-    start = (st.pagination(pages) - 1 if pages > 1 else 0) * _PER_PAGE
+    key = f"set-page-{hash(tuple(items))}"  # Another list starts at its first page.
+    start = (st.pagination(pages, key=key) - 1 if pages > 1 else 0) * _PER_PAGE
     readable, problems = _thumbnails(dataset, items[start : start + _PER_PAGE])
-    for problem in problems[:3]:
+    for problem in [*listed.problems, *problems][:3]:
         st.caption(text.plain(problem))
+    captioned = [item | {"caption": listed.captions[item["value"]]} for item in readable]
     with grid:
-        return gallery(readable, "set-gallery", grid=True)
+        return gallery(captioned, "set-gallery", grid=True)
 
 
 def _close() -> None:

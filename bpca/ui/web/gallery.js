@@ -4,8 +4,9 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const gallery = make("div", data.grid ? "bp-gallery bp-gallery-grid" : "bp-gallery");
   gallery.setAttribute("role", "group");
   gallery.setAttribute("aria-label", "Pictures");
-  for (const { value, label, url } of data.items) {
+  for (const { value, label, url, caption } of data.items) {
     const button = make("button", "", Object.assign(make("img"), { src: url, alt: label }));
+    if (caption) button.append(Object.assign(make("span"), { textContent: caption }));
     button.title = label;
     button.setAttribute("aria-pressed", value === data.chosen);
     button.onclick = () => setTriggerValue("chosen", value);

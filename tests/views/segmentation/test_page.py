@@ -74,7 +74,7 @@ def test_unlabelled_pixels_are_no_errors():
 
 
 def test_a_cached_result_never_brings_another_visitors_name_credit_or_mask():
-    @cached(count=9)
+    @cached
     def holding(picture):
         return picture
 
