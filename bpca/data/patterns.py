@@ -7,6 +7,8 @@ import numpy as np
 from PIL import Image
 
 WHITE = 9
+CELL = 4
+"""A cell's side in a picture, in pixels."""
 
 _LINE_SPACING = 13  # odd, so that lines fall in both halves of a 2×2 block
 
@@ -62,7 +64,52 @@ def pattern_grid(name: str, side: int, seed: int = 0) -> np.ndarray:
     return PATTERNS[name].draw(y, x, seed).round().astype(np.int64)
 
 
-def pattern_picture(name: str, side: int = 64, scale: int = 4) -> Image.Image:
-    """A pattern as an RGB picture, with `scale` pixels to a cell."""
-    levels = (pattern_grid(name, side) * 255 / WHITE).round().astype(np.uint8)
-    return Image.fromarray(levels.repeat(scale, 0).repeat(scale, 1)).convert("RGB")
+def _picture(grid: np.ndarray) -> Image.Image:
+    levels = (grid * 255 / WHITE).round().astype(np.uint8)
+    return Image.fromarray(levels.repeat(CELL, 0).repeat(CELL, 1)).convert("RGB")
+
+
+def pattern_picture(name: str) -> Image.Image:
+    """A pattern as an RGB picture of 64×64 cells."""
+    return _picture(pattern_grid(name, 64))
+
+
+_CARD = """
+...m...m...mmm...m...m...
+...mm.mm..m...m..m...m...
+...m.m.m..m...m...m.m....
+...m.m.m..mmmmm....m.....
+...m...m..m...m...m.m....
+...m...m..m...m..m...m...
+...m...m..m...m..m...m...
+.........................
+.........................
+....aaa...a...a...aaa....
+...a...a..a...a..a...a...
+...a...a..a...a..a.......
+...aaaaa..a...a..a.aaa...
+...a...a..a...a..a...a...
+...a...a...a.a...a...a...
+...a...a....a.....aaa....
+.........................
+.........................
+bbbbb..bbbbb...bbbb..bbb.
+bb..bb.bb..bb.bb....bb.bb
+bb..bb.bb..bb.bb....bb.bb
+bbbbb..bbbbb..bb....bbbbb
+bb..bb.bb.....bb....bb.bb
+bb..bb.bb.....bb....bb.bb
+bbbbb..bb......bbbb.bb.bb
+"""
+_CARD_WINDOWS = {
+    ".": [[2, 6], [2, 6]],
+    "m": [[2, 9], [2, 3]],  # Only the largest value differs from the ground's,
+    "a": [[0, 6], [0, 2]],  # only the mean,
+    "b": [[6, 2], [6, 2]],  # and only which side is the brighter.
+}
+
+
+def card_picture() -> Image.Image:
+    """Stripes that hide three words. Max, the average and BPCA each read a different one."""
+    letters = np.pad([list(row) for row in _CARD.split()], (3, 4), constant_values=".")
+    return _picture(np.block([[np.array(_CARD_WINDOWS[c]) for c in row] for row in letters]))

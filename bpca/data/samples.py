@@ -8,7 +8,7 @@ from importlib.resources import files
 from PIL import Image
 
 from bpca.data.images import load_image
-from bpca.data.patterns import PATTERNS, pattern_picture
+from bpca.data.patterns import PATTERNS, card_picture, pattern_picture
 from bpca.errors import BpcaError
 from bpca.paths import ASSETS
 
@@ -49,6 +49,7 @@ SAMPLES: dict[str, Sample] = {
     "brick": _skimage("Bricks", "brick.png", "CC0Textures, CC0"),
     "text": _skimage("Handwriting", "text.png", "Wikipedia, public domain"),
     "galaxies": _skimage("Galaxies", "hubble_deep_field.jpg", "NASA, public domain"),
+    "card": Sample("Test card", "Generated", "Test patterns", card_picture),
     **{
         name: Sample(pattern.label, "Generated", "Test patterns", partial(pattern_picture, name))
         for name, pattern in PATTERNS.items()
