@@ -1,24 +1,32 @@
-"""Results: our figures beside the thesis's, and the user's own runs."""
+"""Results: which pooling when, the thesis's claims, and the user's own runs."""
 
 from bpca.ui import controls, shell
 from bpca.views.results import widgets
 
+THESIS = (
+    "The thesis on blockwise principal component analysis (BPCA), run again. Its figures are "
+    "**quoted** and ours come from other data, so judge the operators against **each other**."
+)
 VIEWS = {
-    "verdicts": ("Verdicts", widgets.verdicts),
-    "runs": ("Trainings", widgets.trainings),
-    "phases": ("Phases", widgets.phases),
-    "comparisons": ("Comparisons", widgets.comparisons),
+    "when": (
+        "Which pooling, when",
+        widgets.which_pooling,
+        "The average and BPCA (blockwise principal component analysis) against max pooling. "
+        "**Right of the line** beats max; a bar that crosses it shows no clear difference.",
+    ),
+    "verdicts": ("The thesis", widgets.verdicts, THESIS),
+    "runs": ("Trainings", widgets.trainings, "How the bundled networks, and yours, **learned**."),
+    "phases": ("Phases", widgets.phases, THESIS),
+    "comparisons": (
+        "Comparisons",
+        widgets.comparisons,
+        "Operators under **one recipe**, as `bpca compare` reports them.",
+    ),
 }
 
-shell.heading(
-    "The thesis's experiments, run again. Its figures are **quoted** and ours come from other "
-    "data, so judge the operators against **each other**."
-)
-view = controls.choice(
-    "view",
-    "View",
-    {name: label for name, (label, _) in VIEWS.items()},
-    label_visibility="collapsed",
-)
-VIEWS[view][1]()
+sentence = shell.heading()
+labels = {name: label for name, (label, _, _) in VIEWS.items()}
+_, show, words = VIEWS[controls.choice("view", "View", labels, label_visibility="collapsed")]
+sentence.markdown(words)
+show()
 widgets.caveats()

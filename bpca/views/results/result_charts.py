@@ -53,10 +53,9 @@ def _styled(runs: Sequence[Series]) -> Iterator[tuple[Series, int]]:
 
 
 def headline_chart(lines: Sequence[Headline]) -> go.Figure:
-    """Our accuracies as bars, each with the thesis's as a mark."""
-    figure = frame(
-        {"title": "Accuracy", "tickformat": ".0%", "range": [0, 1]}, {"autorange": "reversed"}
-    )
+    """Our accuracies as bars, and the thesis's as marks in the place of the layer that it used."""
+    x = {"title": "Accuracy", "tickformat": ".0%", "range": [0, 1]}
+    figure = frame(x, {"autorange": "reversed"}, 110 + 22 * len(lines))
     for pooling in dict.fromkeys(line.pooling for line in lines):
         own = [line for line in lines if line.pooling == pooling]
         where = {"y": [line.experiment.replace(", ", "<br>") for line in own], "orientation": "h"}

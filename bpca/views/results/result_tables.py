@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bpca.analysis import thesis
-from bpca.analysis.claims import LAYERS, Claim, Finding
+from bpca.analysis.claims import Finding
+from bpca.analysis.paired import Difference
 from bpca.analysis.results import Training
+from bpca.analysis.robustness import widest
 from bpca.training.result import PHASES
 from bpca.views.results.report import interval, number
 from bpca.views.results.result_charts import label
@@ -30,8 +32,10 @@ def run_rows(runs: Sequence[Training]) -> Rows:
         row = {"Run": run.name, "Split": split}
         row |= {title: number(k, scores[k]) for k, title in _COLUMNS.items() if k in scores}
         row["CPU minutes"] = f"{sum(r['cpu_seconds'] for r in card.history) / 60:.1f}"
-        if run.bundled and (quoted := thesis.SEGMENTATION.get((card.architecture, card.pooling))):
-            row["Thesis, quoted: accuracy % (loss)"] = _quoted(quoted)
+        layer = thesis.LAYER if card.pooling == "bpca" else card.pooling
+        if run.bundled and (quoted := thesis.SEGMENTATION.get((card.architecture, layer))):
+            which = "" if layer == card.pooling else f", with {layer}"
+            row["Thesis, quoted: accuracy % (loss)"] = _quoted(quoted) + which
         rows.append(row)
     return rows
 
@@ -49,28 +53,25 @@ def quoted_phase_rows(quoted: Mapping[str, list[thesis.Quoted]]) -> Rows:
     ]
 
 
-def _finding(finding: Finding) -> str:
-    found = finding.evidence
+def _evidence(found: Difference | float) -> str:
     if isinstance(found, float):
-        return f"{finding.verdict}: {found:.2f} times"
+        return f"{found:.2f} times"
     unit = " points" if found.measure == "accuracy" else ""
-    bounds = [end for ends in (found.over_pictures, found.over_seeds) for end in ends or ()]
-    ends = interval(found.measure, (min(bounds), max(bounds)))
+    ends = interval(found.measure, widest(found))
     seeds = "" if found.over_seeds else "; one seed"
-    return (
-        f"{finding.verdict}: {number(found.measure, found.difference, '+')}{unit} ({ends}{seeds})"
-    )
+    return f"{number(found.measure, found.difference, '+')}{unit} ({ends}{seeds})"
 
 
-def claim_rows(claims: Sequence[Claim]) -> Rows:
-    """Each claim, with what each of our two layers says of it and the wider 95% interval."""
+def claim_rows(findings: Sequence[Finding]) -> Rows:
+    """Each test of a claim, with its experiment, its verdict and the wider 95% interval."""
     return [
-        {"The thesis found": claim.text}
-        | {
-            label(layer): _finding(claim.findings[layer]) if layer in claim.findings else "Not run"
-            for layer in LAYERS
+        {
+            "The thesis found": finding.claim,
+            "Verdict": finding.verdict,
+            "Our experiment": f"{finding.experiment} with {label(finding.layer)}",
+            "Against max": _evidence(finding.evidence),
         }
-        for claim in claims
+        for finding in findings
     ]
 
 

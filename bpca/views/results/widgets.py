@@ -8,13 +8,14 @@ from typing import TypeVar
 import plotly.graph_objects as go
 import streamlit as st
 
-from bpca.analysis import claims, results, thesis
+from bpca.analysis import claims, overview, results, robustness, robustness_study, thesis
 from bpca.analysis.comparison import PoolingComparison
 from bpca.analysis.results import Training
 from bpca.draw.charts import Charts
 from bpca.errors import BpcaError
 from bpca.models import vgg
 from bpca.ui import charts, controls, downloads, routes, sets, shell, state, text
+from bpca.views.results import overview as overview_figures
 from bpca.views.results import report, result_charts, result_tables
 from bpca.views.results.result_charts import CLOCKS, MEASURES, Series
 
@@ -22,6 +23,11 @@ Value = TypeVar("Value")
 
 _USUAL = ("unet-max", "unet-avg", "unet-bpca")
 _STUDIES = {claims.POOLINGS_STUDY: "U-Net, six ways", **claims.SETS, "photos": "No training"}
+_TO_SEE = {
+    "robustness": ("Make a picture worse", {}),
+    "playground": ("See tasks that each operator wins", {}),
+    "feature-maps": ("Swap pooling with no retraining", {"mode": "swap"}),
+}
 _TO_TRY = {
     "feature-maps": (
         "Do BPCA's last blocks look noisy?",
@@ -54,23 +60,59 @@ def _source(data: Mapping[str, object], command: str) -> None:
     st.code(command, "bash", wrap_lines=True)
 
 
+def which_pooling() -> None:
+    """The average and BPCA against max, wherever a bundled result compares them."""
+    runs, studies = _found(results.trainings), _found(results.comparisons)
+    curves = [
+        c for name, file in _found(robustness.stored).items() if "/" not in name for c in file
+    ]
+    control = robustness_study.bundled_study()
+    found = overview.outcomes(runs, studies, curves, control)
+    note = (
+        "Bars are 95% intervals over test pictures and, where there are several, over seeds. "
+        "A filled dot is a clear difference."
+    )
+    figure = _chart(overview_figures.chart(found), "Which pooling, when", note)
+    if luck := overview.luck(runs):
+        note += f" Another seed alone moves max's U-Net by {robustness_study.with_interval(luck)}."
+    st.caption(f"{note} With one seed, even a clear difference may be a training's luck.")
+    text.table(overview_figures.rows(found), "Which pooling, when")
+    if any(outcome.when in (overview.POOR_LIGHT, overview.NOISY) for outcome in found):
+        st.caption(
+            "Changed pictures are scored at every amount on the Robustness page, and averaged. "
+            "The U-Net was trained with mild changes of light. The study's smaller ones met none "
+            "(plain), or poor light and noise (augmented)."
+        )
+    if judgements := [each for each in robustness_study.judge(control) if each.cause]:
+        st.subheader("Why, according to the study", anchor=False)
+        for judgement in judgements:
+            st.markdown(text.plain(" ".join(answer.text for answer in judgement.answers)))
+    _links(_TO_SEE)
+    downloads.offer("which-pooling", figure, rows=lambda: overview_figures.numbers(found))
+
+
+def _links(pages: Mapping[str, tuple[str, dict[str, str]]]) -> None:
+    with st.container(horizontal=True):
+        for page, (words, query) in pages.items():
+            st.page_link(routes.page(page), label=words, query_params=query)
+
+
 def verdicts() -> None:
     """Every experiment in one chart, and which of the thesis's claims held."""
     runs, studies = _found(results.trainings), _found(results.comparisons)
     lines = claims.headlines(runs, studies)
     note = "Ours come from subsets of the data, so the two compare only as an indication."
     figure = _chart(result_charts.headline_chart(lines), "Our accuracies beside the thesis's", note)
+    st.caption("The thesis's BPCA is the published layer, so its marks stand in that bar's place.")
     st.subheader("Which claims held", anchor=False)
-    rows = result_tables.claim_rows(claims.claims(runs, studies))
+    rows = result_tables.claim_rows(claims.findings(runs, studies))
     text.table(rows, "The thesis's claims and our findings")
     st.caption(
-        "Each figure is the difference from max pooling, with its 95% interval. BPCA is the method "
-        "as the thesis describes it; the published layer is what its code computes, and what its "
-        "figures come from. A gap held if ours is clear and at least half as large."
+        "BPCA is the method as the thesis describes it. BPCA (published) is what its code "
+        "computes, and what its figures come from. A gap held if ours is clear and at least half "
+        "as large, and did not hold if our 95% interval rules that out."
     )
-    with st.container(horizontal=True):
-        for page, (question, query) in _TO_TRY.items():
-            st.page_link(routes.page(page), label=question, query_params=query)
+    _links(_TO_TRY)
     downloads.offer("claims", figure, rows=lambda: rows)
 
 
