@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         GlobalBPCAPool2d,
         LearnedBPCAUnpool2d,
         create_pool,
+        register_pooling,
         swap_pooling,
     )
 
@@ -31,6 +32,7 @@ __all__ = [
     "create_pool",
     "load_checkpoint",
     "load_image",
+    "register_pooling",
     "swap_pooling",
 ]
 

@@ -83,6 +83,13 @@ def remember(key: Hashable, value: object) -> None:
         _store[key] = value
 
 
+def forget() -> None:
+    """Drop every result."""
+    with _changed:
+        while _store:
+            _store.popitem()
+
+
 def recall(key: Hashable) -> Any:
     """What `remember` kept, or None."""
     with _changed:

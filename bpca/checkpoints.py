@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, get_origin, get_type_hints
 
@@ -17,7 +18,8 @@ from bpca import paths
 from bpca.errors import BpcaError
 from bpca.files import readable, write_atomically
 from bpca.models import ARCHITECTURES, find_architecture
-from bpca.pooling import POOLINGS
+from bpca.pooling import POOLINGS, fingerprint
+from bpca.pooling.custom import layer_digest
 
 FORMAT_VERSION = 1
 RUN_CHECKPOINT = "model.safetensors"
@@ -40,7 +42,7 @@ class Card:
     scores: dict[str, Any] = field(default_factory=dict)
     history: list[dict[str, Any]] = field(default_factory=list)
     layer_digest: str = ""
-    """Identifies the file that a user's own pooling layer came from."""
+    """Identifies the code of a user's own pooling layer."""
     format_version: int = FORMAT_VERSION
 
     @property
@@ -66,7 +68,7 @@ class Card:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A trained model in evaluation mode. `digest` identifies the file's contents."""
+    """A trained model in evaluation mode. `digest` identifies the file, and a user's layer."""
 
     name: str
     card: Card
@@ -110,7 +112,10 @@ def find_checkpoint(name: str | Path) -> Path:
 
 def write_tensors(path: Path, card: Card, tensors: dict[str, Tensor]) -> None:
     """Store `tensors` and `card` atomically."""
-    plain = {key: value.detach().cpu().contiguous() for key, value in tensors.items()}
+    plain = {  # Copies, as safetensors refuses tied weights.
+        key: value.detach().cpu().clone(memory_format=torch.contiguous_format)
+        for key, value in tensors.items()
+    }
     write_atomically(path, save(plain, metadata={"bpca": json.dumps(asdict(card))}))
 
 
@@ -118,7 +123,8 @@ def save_checkpoint(path: Path, card: Card, weights: dict[str, Tensor]) -> None:
     """Store a state dict, in half precision wherever its values fit."""
 
     def halve(value: Tensor) -> Tensor:
-        return value.half() if value.ndim > 1 and value.half().isfinite().all() else value
+        is_filter = value.ndim > 1 and value.is_floating_point()
+        return value.half() if is_filter and value.half().isfinite().all() else value
 
     write_tensors(path, card, {key: halve(value) for key, value in weights.items()})
 
@@ -168,6 +174,23 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
         return {key: file.get_tensor(key).clone() for key in file.keys()}  # noqa: SIM118
 
 
+def _checked_layer(card: Card, path: Path) -> str:
+    """The layer's digest today. A file's changes with any edit, a class's only with its code."""
+    now, then = layer_digest(card.pooling), card.layer_digest
+    if then and now != then:
+        if now.startswith(fingerprint.PREFIX) and then.startswith(fingerprint.PREFIX):
+            raise BpcaError(
+                f"{path.name} was trained with other code for {card.pooling}. "
+                "Register the class as it was then, or train again."
+            )
+        warnings.warn(
+            f"The source of {card.pooling} has changed since {readable(path)} was trained. "
+            "If the layer now computes something else, train again.",
+            stacklevel=3,
+        )
+    return now
+
+
 def load_checkpoint(name: str | Path) -> Checkpoint:
     """Open a bundled checkpoint, a run or a file, on the CPU in float32."""
     path = find_checkpoint(name)
@@ -179,15 +202,18 @@ def load_checkpoint(name: str | Path) -> Checkpoint:
             f"{path.name} was trained with the layer {card.pooling!r}. "
             "Name its file too, as in --pooling my_layer.py:MyPool."
         )
+    layer = _checked_layer(card, path)
     weights = read_tensors(path)
+    others = {key: value for key, value in weights.items() if not key.startswith("pools.")}
     try:
         with torch.device("meta"):  # Checks the shapes before the card can claim any memory.
-            card.build().load_state_dict(weights, assign=True)
+            replace(card, pooling="max").build().load_state_dict(others, assign=True)
         model = card.build()
         model.load_state_dict(weights)
     except (RuntimeError, TypeError) as error:
         raise BpcaError(f"The weights in {path.name} do not fit the model on its card.") from error
     with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
+        digest = hashlib.file_digest(file, "sha256")
+    digest.update(layer.encode())
     label = path.parent.name if path.name == RUN_CHECKPOINT else path.stem
-    return Checkpoint(readable(label), card, model.eval(), digest)
+    return Checkpoint(readable(label), card, model.eval(), digest.hexdigest())

@@ -8,6 +8,7 @@ import torch
 from bpca.pooling import BPCAUnpool2d, Decomposition, create_pool, decompose
 from bpca.pooling.blocks import split_blocks
 from bpca.pooling.local import local_weights
+from bpca.pooling.sizes import pair
 from bpca.pooling.published import published_rows
 
 
@@ -53,7 +54,7 @@ class Fit:
 
     def square(self, row: np.ndarray) -> np.ndarray:
         """D values as a block."""
-        return row.reshape(self.parts.state.kernel_size, -1)
+        return row.reshape(pair(self.parts.state.kernel_size))
 
     def rebuilt(self, components: int) -> np.ndarray:
         """The (C, H, W) maps from their first components."""

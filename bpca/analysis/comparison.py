@@ -23,6 +23,10 @@ class Run:
     history: list[dict[str, Any]] = field(default_factory=list)
     phases: dict[str, dict[str, float]] = field(default_factory=dict)
     """A classifier's test accuracy and loss after each phase."""
+    parameters: int | None = None
+    """Of the network, or of the layer where pictures were scored. Older reports have none."""
+    untrained: int | None = None
+    """How many parameters of the pooling kept their starting values."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,19 @@ def total_scores(counts: np.ndarray, measure: Measure) -> dict[str, float]:
     return {name: v for name, v in measure(counts.sum(axis=0)).items() if not np.isnan(v)}
 
 
+def _parameters(fields: dict[str, Any]) -> tuple[int, int]:
+    """A trained network's, and how many of those are in pooling that training leaves frozen."""
+    from bpca.checkpoints import Card  # Reading a comparison needs no torch.
+    from bpca.pooling import find_pooling
+    from bpca.pooling.builder import count_parameters, seeded
+
+    card = Card(**fields)
+    with seeded(0):
+        model = card.build()
+    frozen = card.needs_vgg16 and find_pooling(card.pooling).learns
+    return count_parameters(model), count_parameters(model.get_submodule("pools")) if frozen else 0
+
+
 def compare_results(
     results: Mapping[str, Sequence[Result]], command: str, device: str
 ) -> PoolingComparison:
@@ -76,6 +93,7 @@ def compare_results(
             total_scores(result.evaluation.tallies, measure) | {"loss": result.evaluation.loss},
             result.card["history"],
             {name: s["test"] for name, s in result.card["scores"].get("phases", {}).items()},
+            *_parameters(result.card),
         )
         for pooling, seeds in results.items()
         for result in seeds

@@ -15,7 +15,7 @@ def shrink(picture: Picture, pooling: str, times: int) -> Image.Image:
 
     Signed scores have no brightness of their own, so they are given the picture's mean and spread.
     """
-    pixels, pool = picture.tensor(SIZE)[None], create_pool(pooling).eval()
+    pixels, pool = picture.tensor(SIZE)[None], create_pool(pooling, channels=3).eval()
     pooled = pixels
     for _ in range(times):
         pooled = pool(pooled)

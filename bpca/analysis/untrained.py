@@ -15,20 +15,28 @@ from bpca.data.images import find_images, load_image, to_tensor
 from bpca.errors import BpcaError
 from bpca.files import readable
 from bpca.pooling import create_pool
+from bpca.pooling.builder import count_parameters
 from bpca.progress import Report, silent, tracked
 
 MEASURES = ("shift consistency", "structure kept", "edges kept", "milliseconds")
 SIZE = 256
+_PLANES = 4
 
 
 @torch.inference_mode()
-def _score(pool: nn.Module, maps: Tensor) -> list[float] | None:
+def _score(name: str, pool: nn.Module, maps: Tensor) -> list[float] | None:
     """The measures on (1, C, S, S) maps. A flat picture has none."""
     views = [maps.clone(), torch.from_numpy(shifted(maps.numpy(), 1))]
     pooled, seconds = [], []
     for view in views:
         start = time.perf_counter()
-        pooled.append(pool(view)[0])
+        try:
+            pooled.append(pool(view)[0])
+        except Exception as error:  # a user's layer may raise anything
+            raise BpcaError(
+                f"{name} fails on {tuple(view.shape)} maps: try `bpca check` on it. "
+                f"{type(error).__name__}: {error}"
+            ) from error
         seconds.append(time.perf_counter() - start)
     survives = retention(maps[0], pooled[0])
     if survives.structure is None or survives.edges is None:
@@ -55,7 +63,7 @@ def score_folder(
     """
     if not 16 <= size <= 2048:
         raise BpcaError(f"The size must be from 16 to 2048, not {size}.")
-    pools = {name: create_pool(name).eval() for name in poolings}
+    pools = {name: create_pool(name, channels=_PLANES).eval() for name in poolings}
     rows, left_out = [], []
     for path in tracked(find_images(folder), report):
         name = readable(path.relative_to(folder).as_posix())
@@ -65,7 +73,7 @@ def score_folder(
             left_out.append(str(error))
             continue
         planes = torch.cat([colours, colours.mean(dim=0, keepdim=True)])[None]
-        scores = [row for pool in pools.values() if (row := _score(pool, planes))]
+        scores = [row for each in pools.items() if (row := _score(*each, planes))]
         if not scores:
             left_out.append(f"{name} is one flat colour.")
         elif not np.isfinite(scores).all():
@@ -75,6 +83,10 @@ def score_folder(
     if not rows:
         raise BpcaError(" ".join([f"{folder} holds no picture to score.", *left_out[:3]]))
     counts = dict(zip(pools, np.array(rows).transpose(1, 0, 2)[:, None], strict=True))
-    runs = [Run(name, 0, total_scores(each[0], _means)) for name, each in counts.items()]
+    sizes = {name: count_parameters(pool) for name, pool in pools.items()}
+    runs = [
+        Run(name, 0, total_scores(each[0], _means), parameters=sizes[name], untrained=sizes[name])
+        for name, each in counts.items()
+    ]
     data = {"name": readable(folder.resolve().name), "size": size, "left_out": left_out}
     return PoolingComparison(command, "CPU", data, {}, len(rows), runs, differences(counts, _means))

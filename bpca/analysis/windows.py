@@ -70,7 +70,7 @@ def cut(values: np.ndarray, box: Box) -> np.ndarray:
 def pool(name: str, values: np.ndarray, window: Window, *, gradients: bool = True) -> Pooled:
     """Run an operator as it runs in a trained network. Whatever goes wrong is a `BpcaError`."""
     label = find_pooling(name).label
-    layer = create_pool(name, window.kernel, window.stride).eval()
+    layer = create_pool(name, window.kernel, window.stride, channels=1).eval()
     maps = torch.tensor(values, dtype=torch.float32, requires_grad=gradients)
     try:
         output = layer(maps[None, None].clone())

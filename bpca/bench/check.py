@@ -8,10 +8,13 @@ import torch
 from torch import Tensor, nn
 
 from bpca.bench.costs import Setting, layer_costs, layouts
+from bpca.errors import BpcaError
 from bpca.pooling import create_pool, find_pooling
+from bpca.pooling.builder import count_parameters
 
 _SHAPES = [(2, 8, 16, 16), (1, 3, 7, 10), (3, 1, 2, 2)]
-_SPEED_SHAPE = (1, 64, 112, 112)
+COUNTED_CHANNELS = 64
+_SPEED_SHAPE = (1, COUNTED_CHANNELS, 112, 112)
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,10 @@ class Finding:
     detail: str
 
 
+Make = Callable[[int], nn.Module]
+"""A new layer for a number of channels."""
+
+
 class _Broken(Exception):
     """The layer ran, but broke a promise."""
 
@@ -30,12 +37,26 @@ class _Broken(Exception):
 def check_pooling(name: str, device: torch.device) -> list[Finding]:
     """Try a registered operator at 2×2. An error in the layer fails that check alone."""
     find_pooling(name)
-    trials: dict[str, Callable[[], str]] = {
-        label: partial(promise, create_pool(name).to(device), partial(_random, device))
-        for label, promise in _PROMISES.items()
-    }
+    random = partial(_random, device)
+
+    def make(channels: int) -> nn.Module:
+        return create_pool(name, channels=channels).to(device)
+
+    def on_new_layer(promise: Callable[..., str]) -> str:
+        return promise(make(_SHAPES[0][1]), random)
+
+    trials: dict[str, Callable[[], str]] = {"shapes": partial(_shapes, make, random)}
+    trials |= {label: partial(on_new_layer, promise) for label, promise in _PROMISES.items()}
     trials["speed"] = partial(_speed, name, device)
     return [_attempt(label, trial) for label, trial in trials.items()]
+
+
+def parameters(name: str) -> int | None:
+    """How many a layer has for `COUNTED_CHANNELS`, if it can be made for so many."""
+    try:
+        return count_parameters(create_pool(name, channels=COUNTED_CHANNELS))
+    except BpcaError:
+        return None
 
 
 def _attempt(label: str, trial: Callable[[], str]) -> Finding:
@@ -51,10 +72,10 @@ def _random(device: torch.device, *shape: int) -> Tensor:
     return torch.randn(shape, generator=torch.Generator().manual_seed(0)).to(device)
 
 
-def _shapes(layer: nn.Module, random: Callable[..., Tensor]) -> str:
+def _shapes(make: Make, random: Callable[..., Tensor]) -> str:
     for shape in _SHAPES:
         expected = (*shape[:2], shape[2] // 2, shape[3] // 2)
-        pooled = layer(random(*shape))
+        pooled = make(shape[1])(random(*shape))
         if not isinstance(pooled, Tensor):
             raise _Broken(f"It returns a {type(pooled).__name__}: return one tensor.")
         if pooled.shape != expected:
@@ -127,7 +148,6 @@ def _same(left: Tensor, right: Tensor) -> bool:
 
 
 _PROMISES = {
-    "shapes": _shapes,
     "constant inputs": _constants,
     "finite gradients": _gradients,
     "batch independence": _independence,

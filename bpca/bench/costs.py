@@ -15,6 +15,7 @@ from bpca.errors import BpcaError
 from bpca.models.inference import for_inference
 from bpca.models.unet import UNet
 from bpca.pooling import create_pool
+from bpca.pooling.builder import count_parameters
 
 Shape = tuple[int, ...]
 
@@ -57,6 +58,7 @@ class LayerCost:
     memory_ratio: float
     kept_share: float
     """What it keeps for the backward pass beyond its input, as a share of the input."""
+    parameters: int
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class Growth:
     layout: str
     time_growth: float
     memory_growth: float
+    parameters: int
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,8 @@ class NetworkCost:
     step_ratio: float
     inference_milliseconds: float
     inference_ratio: float
+    parameters: int
+    """Of the whole network."""
 
 
 def parse_shape(text: str) -> Shape:
@@ -100,7 +105,10 @@ def layer_costs(
     maps = _random(shape, LAYOUTS[layout], setting).relu_()
     # A layer may work in place, as it could inside a network, so the maps must not be a leaf.
     maps = maps.requires_grad_().clone()
-    layers = {name: create_pool(name).to(maps.device, maps.dtype) for name in ("max", *names)}
+    layers = {
+        name: create_pool(name, channels=shape[1]).to(maps.device, maps.dtype)
+        for name in ("max", *names)
+    }
     works = {name: _both_ways(name, layer, maps) for name, layer in layers.items()}
     seconds = median_seconds(works, setting.repeats, setting.device)
     peaks = {name: peak_bytes(work) for name, work in works.items()}
@@ -114,6 +122,7 @@ def layer_costs(
             peaks[name] / 1e6,
             peaks[name] / peaks["max"],
             kept_bytes(layer, maps) / maps.nbytes,
+            count_parameters(layer),
         )
         for name, layer in layers.items()
     ]
@@ -130,6 +139,7 @@ def growths(names: Iterable[str], shape: Shape, layout: str, setting: Setting) -
             layout,
             after.milliseconds / before.milliseconds,
             after.peak_megabytes / before.peak_megabytes,
+            after.parameters,
         )
         for before, after in zip(layer_costs(names, shape, layout, setting), large, strict=True)
     ]
@@ -161,11 +171,12 @@ def network_costs(
         with torch.inference_mode(), autocast():
             model(images)
 
-    steps, inferences = {}, {}
+    steps, inferences, counts = {}, {}, {}
     for name in ("max", *names):
         model = UNet(name, width).to(images, memory_format=memory_format(setting.device))  # type: ignore[call-overload]
         steps[name] = partial(step, model, torch.optim.Adam(model.parameters(), 1e-4, fused=True))
         inferences[name] = partial(infer, for_inference(model))
+        counts[name] = count_parameters(model)
     stepped = median_seconds(steps, setting.repeats, setting.device)
     inferred = median_seconds(inferences, setting.repeats, setting.device)
     return [
@@ -176,13 +187,15 @@ def network_costs(
             stepped[name] / stepped["max"],
             1e3 * inferred[name],
             inferred[name] / inferred["max"],
+            counts[name],
         )
         for name in steps
     ]
 
 
 def _both_ways(name: str, layer: nn.Module, maps: Tensor) -> Work:
-    """One forward and backward pass, which has been seen to work."""
+    """One forward and backward pass, to the maps and any weights, which has been seen to work."""
+    inputs = [maps, *(weights for weights in layer.parameters() if weights.requires_grad)]
     try:
         pooled = layer(maps)
         grad = torch.ones_like(pooled)
@@ -194,7 +207,7 @@ def _both_ways(name: str, layer: nn.Module, maps: Tensor) -> Work:
             f"{name} fails on {tuple(maps.shape)} maps: try `bpca check` on it. "
             f"{type(error).__name__}: {error}"
         ) from error
-    return lambda: torch.autograd.grad(layer(maps), maps, grad)
+    return lambda: torch.autograd.grad(layer(maps), inputs, grad, allow_unused=True)
 
 
 def _random(shape: Shape, layout: torch.memory_format, setting: Setting) -> Tensor:

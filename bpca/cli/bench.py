@@ -33,6 +33,7 @@ _COLUMNS = {
     "step_ratio": ("Step", "{:.2f}×"),
     "inference_milliseconds": ("Inference ms", "{:.1f}"),
     "inference_ratio": ("Inference", "{:.2f}×"),
+    "parameters": ("Parameters", "{:,}"),
 }
 
 
@@ -44,7 +45,7 @@ def bench(
     pooling: Annotated[
         list[str] | None,
         typer.Option(
-            help="An operator or my_layer.py:MyPool. It may be given several times.",
+            help="An operator or my_layer.py:MyPool. Repeat it, or use commas.",
             show_default="all for layers, else bpca",
         ),
     ] = None,

@@ -12,7 +12,8 @@ Checkpoint = Annotated[
     str,
     typer.Option(
         "--checkpoint",
-        help="A bundled name (unet-max, unet-avg, unet-bpca), a run's name or folder, or a file.",
+        help="A bundled name (such as unet-max, vgg16 or resnet18), a run's name or folder, a "
+        "file, timm:NAME or FILE.py:NAME.",
     ),
 ]
 Device = Annotated[
@@ -29,7 +30,7 @@ OwnLayers = Annotated[
     typer.Option(
         "--pooling",
         metavar="FILE.py:CLASS",
-        help="Load a layer of your own, as my_layer.py:MyPool. It may be given several times.",
+        help="Load a layer of your own, as my_layer.py:MyPool. Repeat it, or use commas.",
     ),
 ]
 Split = Annotated[
@@ -38,13 +39,22 @@ Split = Annotated[
 ]
 
 
+def split_poolings(values: Iterable[str] | None) -> list[str]:
+    """`--pooling` values, cut at their commas, unless a comma is part of a file's path."""
+    parts = []
+    for value in values or ():
+        is_one_file = "," in value and Path(value.rpartition(":")[0]).expanduser().is_file()
+        parts += [value] if is_one_file else [part.strip() for part in value.split(",")]
+    return [part for part in parts if part] or parts
+
+
 def pooling_names(values: Iterable[str] | None) -> list[str]:
     """Registry names for `--pooling` values. A `FILE.py:CLASS` value loads that file."""
-    from bpca.pooling import create_pool, register_pooling
+    from bpca.pooling import find_pooling, register_pooling
 
-    names = [register_pooling(value) if ":" in value else value for value in values or ()]
+    names = [register_pooling(part) if ":" in part else part for part in split_poolings(values)]
     for name in names:
-        create_pool(name)
+        find_pooling(name)
     return list(dict.fromkeys(names))
 
 

@@ -2,22 +2,32 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bpca import paths
 from bpca.cli import options, recipes
 from bpca.cli.console import err, out
+from bpca.errors import BpcaError
 from bpca.files import check_writable
 from bpca.memory import reuse_freed_memory
+
+if TYPE_CHECKING:
+    from bpca.checkpoints import Card
 
 
 def train(
     context: typer.Context,
     data: recipes.Folder = None,
     model: recipes.Model = None,
-    pooling: Annotated[str, typer.Option(help="An operator's name, or FILE.py:CLASS.")] = "bpca",
+    pooling: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="An operator's name, or FILE.py:CLASS. Several, with commas, are trained in turn.",
+            show_default="bpca",
+        ),
+    ] = None,
     unpooling: Annotated[
         bool, typer.Option("--unpooling", help="Give the U-Net learned BPCA unpooling.")
     ] = False,
@@ -40,7 +50,6 @@ def train(
     device: options.Device = "auto",
 ) -> None:
     """Train a segmenter or a classifier. Repeat the command to resume a run that was stopped."""
-    from bpca.checkpoints import RUN_CHECKPOINT
     from bpca.devices import describe
     from bpca.training import processes
     from bpca.training import train as training
@@ -49,34 +58,45 @@ def train(
     given = recipes.recipe_options(context)
     given |= {"unpooling": True} if unpooling else {}
     recipe = make_recipe(**given, seed=seed)
-    [name] = options.pooling_names([pooling])
+    typed = options.split_poolings(pooling or ["bpca"])
+    layers = {options.pooling_names([value])[0]: value for value in typed}
+    if folder and len(layers) > 1:
+        raise BpcaError("--out holds one run: leave it out, or use `bpca compare` for several.")
     data = options.pet_folder(data)
-    command = recipes.command_line(
-        "train", data, [pooling], {"model": recipe.model} | given | {"seed": seed}
-    )
-    title = (
-        f"{recipe.model}-{name}{'-unpool' if unpooling else ''}-{data.resolve().name}-seed{seed}"
-    )
-    folder = folder or paths.runs() / re.sub(r"[^\w-]+", "-", title)
+    settings = {"model": recipe.model} | given | {"seed": seed}
+    ending = f"{'-unpool' if unpooling else ''}-{data.resolve().name}-seed{seed}"
+    folders = {
+        name: folder or paths.runs() / re.sub(r"[^\w-]+", "-", f"{recipe.model}-{name}{ending}")
+        for name in layers
+    }
 
     reuse_freed_memory(1024)
     with processes.joined(device) as chosen:
         out.quiet = err.quiet = processes.rank() > 0
         try:
-            if processes.rank() == 0:
-                check_writable(folder)
+            for place in folders.values() if processes.rank() == 0 else ():
+                check_writable(place)
             err.print(f"Checking {data}")
             loaded = training.load_data(data, recipe)
             err.print(recipes.describe_data(loaded))
             team = f" in {processes.count()} processes" if processes.count() > 1 else ""
-            err.print(
-                f"Training {recipe.model} with {name} on the {describe(chosen)}{team}, in {folder}"
-            )
-            with recipes.epochs_reported() as report:
+            for name, place in folders.items():
+                command = recipes.command_line("train", data, [layers[name]], settings)
                 phases = training.plan(loaded, name, recipe, chosen, command)
-                card = training.train(phases, folder, report)
+                where = f"on the {describe(chosen)}{team}, in {place}"
+                err.print(f"Training {recipe.model} with {name} {where}")
+                if training.stays_untrained(name, recipe):
+                    err.print(f"VGG-16's pooling is frozen, so {name}'s weights stay untrained.")
+                with recipes.epochs_reported() as report:
+                    card = training.train(phases, place, report)
+                _print_scores(card, place)
         finally:
             err.quiet = False
+
+
+def _print_scores(card: "Card", folder: Path) -> None:
+    from bpca.checkpoints import RUN_CHECKPOINT
+
     out.print(f"Finished. The best epoch, {card.scores['epoch']}, is in {folder / RUN_CHECKPOINT}")
     for phase, splits in card.scores.get("phases", {"": card.scores}).items():
         for split in ("validation", "test"):

@@ -5,7 +5,8 @@ from torch import Tensor, nn
 
 from bpca.models.architecture import SEGMENTATION, THESIS, Architecture
 from bpca.models.stages import Stage, check_sides, encode
-from bpca.pooling import LearnedBPCAUnpool2d, create_pool
+from bpca.pooling import LearnedBPCAUnpool2d
+from bpca.pooling.registry import create_pools
 
 DEPTH = 4
 
@@ -35,7 +36,7 @@ class UNet(nn.Module):
         self.unpooling = unpooling
         widths = [width * 2**level for level in range(DEPTH)]
         self.blocks = nn.ModuleList(map(double_convolution, [3, *widths], widths))
-        self.pools = nn.ModuleList(create_pool(pooling) for _ in widths)
+        self.pools = create_pools(pooling, widths)
         self.bottleneck = double_convolution(widths[-1], 2 * widths[-1])
         self.ups = nn.ModuleList(
             LearnedBPCAUnpool2d(2 * w, w)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from bpca.models.architecture import SEGMENTATION, THESIS, Architecture
 from bpca.models.stages import Stage, check_sides
-from bpca.pooling import create_pool
+from bpca.pooling.registry import create_pools
 
 
 def _convolution(inputs: int, outputs: int, separable: bool) -> list[nn.Module]:
@@ -37,7 +37,7 @@ class UNetLike(nn.Module):
             nn.ReLU(inplace=True),
         )
         self.blocks = nn.ModuleList(_block(*shape, separable=True) for shape in down)
-        self.pools = nn.ModuleList(create_pool(pooling) for _ in down)
+        self.pools = create_pools(pooling, [wide for _, wide in down])
         self.down_residuals = nn.ModuleList(nn.Conv2d(*shape, 1) for shape in down)
         self.decoder = nn.ModuleList(_block(*shape, separable=False) for shape in up)
         self.up_residuals = nn.ModuleList(nn.Conv2d(*shape, 1) for shape in up)

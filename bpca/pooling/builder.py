@@ -66,7 +66,8 @@ class Builder:
     @cached_property
     def is_lazy(self) -> bool:
         """Whether the layer makes weights when it first runs, by torch's means or its own."""
-        with seeded(0), torch.device("cpu"):
+        # Outside the caller's modes, such as the meta device or a generator of its own.
+        with seeded(0), torch._C.DisableTorchFunction():
             layer = self._make(self._window(2, 2, 0) | self._channels(TRIAL_CHANNELS))
             before = [*layer.parameters(), *layer.buffers()]
             if any(map(is_lazy, before)):

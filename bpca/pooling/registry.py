@@ -1,9 +1,10 @@
 """The operators by name. A new operator is one file and one entry here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import torch
 from torch import nn
 
 from bpca.errors import BpcaError
@@ -35,7 +36,7 @@ class Pooling:
     summary: str
     colour: str
     build: Callable[..., nn.Module]
-    """Makes the layer from a kernel size and a stride. A `Builder` takes padding and channels too."""
+    """Makes the layer from a kernel size and a stride. A `Builder` also takes the rest."""
     signed: bool = False
     """Whether the output is scores of either sign, rather than in the input's units."""
 
@@ -43,6 +44,11 @@ class Pooling:
     def learns(self) -> bool:
         """Whether the layer has weights, which mean little until it is trained."""
         return any(True for _ in self.create(channels=TRIAL_CHANNELS).parameters())
+
+    @property
+    def untrained_label(self) -> str:
+        """The label of a layer fresh from `create_pool`."""
+        return f"{self.label} (untrained)" if self.learns else self.label
 
     def create(
         self,
@@ -171,3 +177,15 @@ def create_pool(
     A layer with weights for each channel needs `channels`. Weights are drawn from `seed`.
     """
     return find_pooling(name).create(kernel_size, stride, padding, channels, seed=seed)
+
+
+def create_pools(name: str, widths: Sequence[int]) -> nn.ModuleList:
+    """A new network's 2×2 layers, one for each number of channels.
+
+    Their weights follow torch's generator but take nothing from it, so that with one seed the rest
+    of the network starts the same under every operator.
+    """
+    draws = torch.Generator().set_state(torch.get_rng_state())
+    seeds = torch.randint(2**31, (len(widths),), generator=draws, device="cpu").tolist()
+    each = zip(widths, seeds, strict=True)
+    return nn.ModuleList(create_pool(name, channels=width, seed=seed) for width, seed in each)

@@ -19,7 +19,7 @@ STATE = "state.safetensors"
 def identity(card: Card) -> dict[str, object]:
     """All that decides a training's outcome. Older cards lack the recipe's newer defaults."""
     data = {"data": card.data.get("digest"), "classes": card.classes}
-    layer = {"pooling": card.pooling, "the layer's file": card.layer_digest}
+    layer = {"pooling": card.pooling, "the layer's code": card.layer_digest}
     return layer | data | asdict(Recipe()) | card.recipe
 
 

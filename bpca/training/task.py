@@ -1,6 +1,5 @@
 """What the training loop needs to know of a job: its batches, its loss and its scores."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 
 from bpca.checkpoints import Card, preprocessing
 from bpca.data.examples import Decoded, Listing
-from bpca.pooling import find_pooling
+from bpca.pooling.custom import layer_digest
 from bpca.training.recipe import Recipe
 from bpca.training.result import Evaluation
 
@@ -76,11 +75,5 @@ def new_card(
         data=data.listing.provenance() | {"digest": data.digest},
         command=command,
         recipe=asdict(recipe),
-        layer_digest=_layer_digest(pooling),
+        layer_digest=layer_digest(pooling),
     )
-
-
-def _layer_digest(pooling: str) -> str:
-    """Changes when a user edits their layer, so that old results never pass for the new code's."""
-    path = getattr(find_pooling(pooling).build, "path", None)
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path else ""

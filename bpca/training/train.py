@@ -12,9 +12,12 @@ from bpca.data import classification, segmentation
 from bpca.errors import BpcaError
 from bpca.models import CLASSIFICATION, find_architecture
 from bpca.models.vgg import downloaded_weights
+from bpca.pooling import find_pooling
+from bpca.pooling.custom import OwnPooling
 from bpca.progress import Report, silent
 from bpca.training import classifying, processes, run, segmenting
 from bpca.training.fit import fit
+from bpca.training.proof import prove_loadable
 from bpca.training.recipe import Recipe
 from bpca.training.result import RUN_RESULT, read_result, write_result
 from bpca.training.task import Task, TrainingData
@@ -41,7 +44,15 @@ def plan(
 ) -> list[Task]:
     """A run's phases, in order."""
     kind = classifying if find_architecture(recipe.model).task == CLASSIFICATION else segmenting
-    return kind.plan(data, pooling, recipe, device, command)
+    phases = kind.plan(data, pooling, recipe, device, command)
+    if isinstance(find_pooling(pooling), OwnPooling):
+        prove_loadable(phases[0].card, device)
+    return phases
+
+
+def stays_untrained(pooling: str, recipe: Recipe) -> bool:
+    """Whether the layer has weights that this recipe cannot train: VGG-16's pooling is frozen."""
+    return find_architecture(recipe.model).needs_vgg16 and find_pooling(pooling).learns
 
 
 def phase_folders(phases: list[Task], out: Path) -> list[Path]:

@@ -19,7 +19,9 @@ examples = settings(max_examples=25, deadline=None, derandomize=True, database=N
 def test_scores_are_scikit_learns(size, stride, components, random_maps, reference):
     maps = random_maps(2, 5, 13, 19)
     expected = [reference.bpca(image, size, stride, components) for image in maps]
-    np.testing.assert_allclose(BPCAPool2d(size, stride, components)(maps), expected, atol=1e-7)
+    np.testing.assert_allclose(
+        BPCAPool2d(size, stride, components=components)(maps), expected, atol=1e-7
+    )
 
 
 def test_float32_survives_a_large_offset_and_an_outlying_first_block(random_maps, reference):
@@ -60,13 +62,15 @@ def test_a_constant_column_counts_for_nothing(random_maps, reference):
 @pytest.mark.parametrize("options", [(2, 2, 1), (2, 2, 4), (2, 1, 2), (2, 3, 1)])
 def test_every_entry_of_the_jacobian_is_exact(options, random_maps):
     maps = random_maps(1, 2, 5, 6).requires_grad_()
-    assert torch.autograd.gradcheck(BPCAPool2d(*options), maps, check_batched_grad=True)
+    assert torch.autograd.gradcheck(
+        BPCAPool2d(*options[:2], components=options[2]), maps, check_batched_grad=True
+    )
 
 
 @pytest.mark.parametrize("options", [(2, 2, 1), (3, 2, 2)])
 def test_it_keeps_no_copy_of_its_input(options, random_maps):
     maps = random_maps(1, 16, 33, 33).requires_grad_()
-    assert kept_bytes(BPCAPool2d(*options), maps) < 1000
+    assert kept_bytes(BPCAPool2d(*options[:2], components=options[2]), maps) < 1000
 
 
 @pytest.mark.parametrize("name", ["bpca", "bpca-published", "bpca-local"])

@@ -20,6 +20,18 @@ def test_sizes_are_those_of_max_pooling(name, size, stride, random_maps):
         assert create_pool(name, size, stride)(maps).shape == F.max_pool2d(maps, size, stride).shape
 
 
+@pytest.mark.parametrize(
+    "window", [(3, 2, 1), (5, 1, 2), (2, 2, 1), ((2, 3), (2, 3), 0), ((3, 2), (1, 2), (1, 0))]
+)
+def test_pairs_and_padding_are_those_of_max_pooling(name, window, random_maps):
+    for shape in [(2, 4, 7, 12), (3, 8, 9)]:
+        maps = random_maps(*shape)
+        pooled = create_pool(name, *window, channels=shape[-3])(maps)
+        assert pooled.shape == F.max_pool2d(maps, *window).shape
+    maps = random_maps(2, 4, 7, 12).contiguous(memory_format=torch.channels_last)
+    assert create_pool(name, *window)(maps).is_contiguous(memory_format=torch.channels_last)
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
 def test_dtype_and_memory_format_are_kept(name, dtype, layout, random_maps):
@@ -47,9 +59,9 @@ def test_batch_neighbours_do_not_change_a_result(name, random_maps):
     torch.testing.assert_close(pool(batch)[1:2], pool(batch[1:2]))
 
 
-@pytest.mark.parametrize(("size", "stride"), [(2, 2), (3, 2)])
-def test_first_and_second_derivatives_are_exact(name, size, stride, random_maps):
-    pool, maps = create_pool(name, size, stride).eval(), random_maps(2, 4, 5, 6).requires_grad_()
+@pytest.mark.parametrize("window", [(2, 2), (3, 2), ((3, 2), (2, 1), (1, 0))])
+def test_first_and_second_derivatives_are_exact(name, window, random_maps):
+    pool, maps = create_pool(name, *window).eval(), random_maps(2, 4, 5, 6).requires_grad_()
     assert torch.autograd.gradcheck(pool, maps, fast_mode=True)
     assert torch.autograd.gradgradcheck(pool, maps, fast_mode=True)
 
@@ -67,9 +79,24 @@ def test_awkward_maps_stay_finite(name, training, random_maps):
     assert pooled.isfinite().all() and maps.grad.isfinite().all()
 
 
-def test_a_flat_map_keeps_its_level_or_scores_zero(name):
-    pooled = create_pool(name)(torch.full((1, 4, 6, 6), 0.7))
-    torch.testing.assert_close(pooled, torch.full_like(pooled, 0 if POOLINGS[name].signed else 0.7))
+@pytest.mark.parametrize("window", [(2, 2, 0), (3, 2, 1)])
+def test_a_flat_map_keeps_its_level_or_scores_zero(name, window):
+    pooled = create_pool(name, *window)(torch.full((1, 4, 6, 6), 0.7))
+    level = torch.tensor(0 if POOLINGS[name].signed else 0.7, dtype=torch.float32)
+    if POOLINGS[name].signed and POOLINGS[name].learns:  # Each channel's weights set its level.
+        level = pooled[..., 1:2, 1:2]
+    torch.testing.assert_close(pooled, level.expand_as(pooled))
+
+
+def test_weights_follow_their_seed_alone_and_all_learn(name, random_maps):
+    before, maps = torch.get_rng_state(), random_maps(2, 4, 6, 6)
+    pool, unsized = create_pool(name, channels=4).eval(), create_pool(name).eval()
+    pooled = pool(maps)
+    assert pooled.equal(unsized(maps)) and torch.get_rng_state().equal(before)
+    assert POOLINGS[name].learns == bool(list(pool.parameters()))
+    if POOLINGS[name].learns:
+        pooled.square().sum().backward()
+        assert all(weights.grad.any() for weights in pool.parameters())
 
 
 def test_the_output_may_be_changed_in_place(name, random_maps):

@@ -28,7 +28,8 @@ def test_decomposition_shows_every_step(random_maps, reference):
 def test_all_components_rebuild_the_maps_exactly(size, stride, random_maps):
     maps = random_maps(4, 2, 6, 12)
     maps[1], maps[2], maps[3, :, ::2] = 0.3, torch.arange(12.0), 5  # ties and constant columns
-    torch.testing.assert_close(unpool(*BPCAPool2d(size, stride, size**2).with_state(maps)), maps)
+    pool = BPCAPool2d(size, stride, components=size**2)
+    torch.testing.assert_close(unpool(*pool.with_state(maps)), maps)
 
 
 def test_the_error_is_the_variance_of_the_dropped_components(random_maps):

@@ -97,7 +97,7 @@ def test_compare_estimates_trains_resumes_and_reports(bpca, own_masks, layer, tm
     assert len({row["loss"] for row in rows}) == 6
 
     layer.write_text(LAYER.replace("::2, ::2", "1::2, 1::2"))
-    assert "differs in: the layer's file" in bpca(*words, "--seeds", 2)[2]
+    assert "differs in: the layer's code" in bpca(*words, "--seeds", 2)[2]
 
 
 def test_one_operator_is_no_comparison(bpca):

@@ -62,6 +62,13 @@ def _seconds(run: Run, clock: str) -> float:
     return sum(row[clock] for row in run.history)
 
 
+def _parameters(run: Run) -> str:
+    if not run.untrained:
+        return f"{run.parameters:,}"
+    some = "" if run.untrained == run.parameters else f"{run.untrained:,} "
+    return f"{run.parameters:,} ({some}untrained)"
+
+
 def scores_table(comparison: PoolingComparison) -> ReportTable:
     """Each operator's mean scores, with their standard deviation over the seeds."""
     rows, minutes = [], "CPU minutes" if comparison.clock == "cpu_seconds" else "Minutes"
@@ -71,6 +78,8 @@ def scores_table(comparison: PoolingComparison) -> ReportTable:
             row[heading(name)] = _spread(name, [r.scores[name] for r in runs if name in r.scores])
         if comparison.recipe:
             row[minutes] = f"{mean(_seconds(run, comparison.clock) for run in runs) / 60:.1f}"
+        if runs[0].parameters is not None:
+            row["Parameters"] = _parameters(runs[0])
         rows.append(row)
     spread = f", mean ± standard deviation of {len(runs)} seeds" if len(runs) > 1 else ""
     return ReportTable(f"Scores on {comparison.pictures:,} pictures{spread}", rows)
@@ -131,7 +140,7 @@ def markdown(table: ReportTable) -> str:
 
 
 def latex(table: ReportTable) -> str:
-    """A table that needs no package."""
+    """A table in the style of the booktabs package."""
     escapes = str.maketrans(_LATEX)
     header, *body = (
         " & ".join(cell.translate(escapes) for cell in cells) + r" \\"
@@ -139,8 +148,8 @@ def latex(table: ReportTable) -> str:
     )
     caption = rf"\caption{{{table.title.translate(escapes)}}}"
     opening = rf"\begin{{tabular}}{{l{'r' * (len(table.rows[0]) - 1)}}}"
-    lines = [r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}", r"\end{table}", ""]
-    return "\n".join([r"\begin{table}", r"\centering", caption, opening, *lines])
+    lines = [opening, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
+    return "\n".join([r"\begin{table}", r"\centering", caption, *lines, r"\end{table}", ""])
 
 
 def report_names(stem: str) -> list[str]:
@@ -154,6 +163,7 @@ def report_files(comparison: PoolingComparison, stem: str) -> dict[str, bytes]:
         | run.scores
         | {f"{p} {key}": value for p, each in run.phases.items() for key, value in each.items()}
         | {clock: _seconds(run, clock) for clock in ("seconds", "cpu_seconds") if run.history}
+        | ({} if run.parameters is None else {"parameters": run.parameters})
         for run in comparison.runs
     ]
     differences = [
@@ -170,6 +180,6 @@ def report_files(comparison: PoolingComparison, stem: str) -> dict[str, bytes]:
         csv_bytes(scores),
         csv_bytes(differences),
         "\n".join([f"    {comparison.command}\n", *map(markdown, made)]).encode(),
-        "\n".join(map(latex, made)).encode(),
+        "\n".join([r"% Needs \usepackage{booktabs}", *map(latex, made)]).encode(),
     ]
     return dict(zip(report_names(stem), contents, strict=True))
