@@ -8,8 +8,8 @@ import torch
 from bpca.pooling import BPCAUnpool2d, Decomposition, create_pool, decompose
 from bpca.pooling.blocks import split_blocks
 from bpca.pooling.local import local_weights
-from bpca.pooling.sizes import pair
 from bpca.pooling.published import published_rows
+from bpca.pooling.sizes import pair
 
 
 @dataclass(frozen=True, eq=False)

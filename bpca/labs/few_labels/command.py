@@ -63,7 +63,7 @@ def few_labels(
     from bpca.labs.few_labels.figures import comparisons, timeline
     from bpca.labs.few_labels.forest import Mixture
 
-    if pooling and len(pooling) > 1 and experiment != "crowns":
+    if len(options.split_poolings(pooling)) > 1 and experiment != "crowns":
         raise typer.BadParameter(
             "only “crowns” compares several operators.", param_hint="--pooling"
         )

@@ -30,7 +30,8 @@ def pool_down(patches: np.ndarray, pooling: str) -> np.ndarray:
 
     Each band is one image with a channel a tree, so BPCA fits its axis to the whole forest.
     """
-    layer, maps = create_pool(pooling).eval(), torch.from_numpy(patches)
+    maps = torch.from_numpy(patches)
+    layer = create_pool(pooling, channels=maps.shape[1]).to(maps.dtype).eval()
     with torch.no_grad():
         for _ in range(_HALVINGS):
             maps = layer(maps)

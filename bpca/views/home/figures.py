@@ -17,7 +17,7 @@ def _row(picture: Picture, poolings: Sequence[str], times: int, captions: bool) 
         pooling, image = POOLINGS[name], shrink(picture, name, times).convert("RGBA")
         alt = f"{picture.name} after {times} rounds of pooling with {pooling.label}"
         caption = pooling.summary if captions else ""
-        panels.append(Panel(image, pooling.label, alt, pooling.colour, caption))
+        panels.append(Panel(image, pooling.untrained_label, alt, pooling.colour, caption))
     lead = Panel(picture.shown(), "Picture", "The chosen picture")
     note = f"{SIZE} → {SIZE >> times} px: one value in {4**times:,} is left"
     return SheetRow(panels, "The picture, pooled", note, lead)

@@ -34,7 +34,9 @@ class _Scales:
     def output(self, name: str, output: np.ndarray, window: Window, **rest: Any) -> Grid:
         entry = find_pooling(name)
         scale, links = self.scores if entry.signed else self.values, cells.over_output(window)
-        return cells.grid(entry.label, output, scale, colour=entry.colour, **links, **rest)
+        return cells.grid(
+            entry.untrained_label, output, scale, colour=entry.colour, **links, **rest
+        )
 
 
 def _reaches(pooled: Mapping[str, Pooled], window: Window, step: int) -> list[tuple]:
@@ -111,7 +113,7 @@ def picture_consistency(
     values, window = windows.grey(picture), Window(windows.PICTURE_SIDE, kernel, stride)
     found, _ = cells.attempt(names, lambda n: windows.consistency_by_shift(n, values, window, 4))
     return [
-        {"Operator": find_pooling(name).label}
+        {"Operator": find_pooling(name).untrained_label}
         | {f"{by} px": round(score, 3) for by, score in enumerate(scores, 1)}
         for name, scores in found.items()
     ]
@@ -163,7 +165,14 @@ def _one_gradient(name: str, gradients: np.ndarray, window: Window) -> BoardPane
     frames = [_frame(gradient, peak) for gradient in gradients]
     blank, links = np.zeros_like(gradients[0]), cells.over_input(window)
     return cells.grid(
-        entry.label, blank, _SHARE, slope, colour=entry.colour, frames=frames, notes=notes, **links
+        entry.untrained_label,
+        blank,
+        _SHARE,
+        slope,
+        colour=entry.colour,
+        frames=frames,
+        notes=notes,
+        **links,
     )
 
 
@@ -172,7 +181,7 @@ def _all_gradients(name: str, gradients: np.ndarray, window: Window) -> BoardPan
     caption = f"{(total >= _FAINT).sum()} of {total.size} cells get some"
     scale, links = Scale(-_peak(total), _peak(total), ramp="diverging"), cells.over_input(window)
     return cells.grid(
-        entry.label, total, scale, slope, colour=entry.colour, caption=caption, **links
+        entry.untrained_label, total, scale, slope, colour=entry.colour, caption=caption, **links
     )
 
 
@@ -191,4 +200,8 @@ def torch_lines(window: Window, names: Sequence[str]) -> str:
     """The line of PyTorch that makes each operator."""
     sizes = f"kernel_size={window.kernel}, stride={window.stride}"
     own = {"max": "nn.MaxPool2d(", "avg": "nn.AvgPool2d(", "bpca": "bpca.BPCAPool2d("}
-    return "\n".join(own.get(name, f'bpca.create_pool("{name}", ') + f"{sizes})" for name in names)
+    return "\n".join(
+        own.get(name, f'bpca.create_pool("{name}", ')
+        + f"{sizes}{', channels=1' * find_pooling(name).learns})"
+        for name in names
+    )

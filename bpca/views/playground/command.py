@@ -54,7 +54,7 @@ def playground(
     from bpca.views.playground.race import Setup, run
     from bpca.views.playground.tasks import TASKS
 
-    asked = pooling or ["max", "avg", "bpca"]
+    asked = options.split_poolings(pooling or ["max", "avg", "bpca"])
     names = [NONE if value == NONE else options.pooling_names([value])[0] for value in asked]
     design = Design(window, convolutions, global_pooling)
     setups = [

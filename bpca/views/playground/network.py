@@ -32,8 +32,11 @@ def operator(name: str) -> Pooling:
     return _NO_POOLING if name == NONE else find_pooling(name)
 
 
-def _pooling_layer(name: str, design: Design) -> nn.Module:
-    return nn.Identity() if name == NONE else create_pool(name, design.window)
+def _pooling_layer(name: str, design: Design, seed: int) -> nn.Module:
+    if name == NONE:
+        return nn.Identity()
+    channels = FILTERS if design.convolutions else 1
+    return create_pool(name, design.window, channels=channels, seed=seed)
 
 
 class Network(nn.Module):
@@ -58,7 +61,7 @@ class Network(nn.Module):
         draws = OwnDraws(seed)
         self._draws: AbstractContextManager[object] = draws
         with draws:
-            self.pool = _pooling_layer(pooling, design)
+            self.pool = _pooling_layer(pooling, design, seed)
         with torch.no_grad():
             maps, again = self.pooled(sample), self.pooled(sample)
         _check(maps, len(sample))

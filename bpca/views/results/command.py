@@ -80,7 +80,7 @@ def compare(
     from bpca.training.result import COMPARISON, PICTURE_COMPARISON
     from bpca.training.train import load_data
 
-    typed = [part.strip() for value in pooling or ["max,avg,bpca"] for part in value.split(",")]
+    typed = options.split_poolings(pooling or ["max,avg,bpca"])
     labels = _labels(typed)
     if images:
         if data or estimate or robustness:
