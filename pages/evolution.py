@@ -1,17 +1,13 @@
 """Evolution: training networks, their wiring and a pooling rule without gradients."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from bpca.draw.findings import Findings
-from bpca.labs.evolution import autoencoder, elm, epnet, gnarl, rule, trainers, widgets
-from bpca.labs.evolution.figures import autoencoder as autoencoder_view
-from bpca.labs.evolution.figures import recurrent, topology
-from bpca.labs.evolution.figures import rule as rule_view
-from bpca.labs.evolution.figures.trainers import machine_findings, race_findings
+from bpca.labs.evolution import epnet, gnarl, trainers, widgets
+from bpca.labs.evolution.experiments import EXPERIMENTS
+from bpca.labs.evolution.figures.recurrent import BITS
 from bpca.ui import controls, findings, shell
 
 VIEWS = {
@@ -36,54 +32,40 @@ SENTENCES = {
 ON_TABLES = ("trainers", "elm", "topology")
 BUDGETS = {n: f"{n:,}" for n in (500, 1000, 2000, 5000, 10_000, 20_000, trainers.MOST_BUDGET)}
 
-
-def follow(work: Callable[..., Any], draw: Callable[[Any], Findings], *settings: object) -> None:
-    """`settings` are the first arguments of `work`."""
-    job = partial(work, *settings, seed=seed)
-    findings.follow((view, seed, settings), lambda report: job(report=report), draw, "Evolving")
-
-
+given: dict[str, Any] = {}  # What the work depends on.
+shown: dict[str, Any] = {}  # What changes only the drawing.
 sentence = shell.heading()
 with controls.toolbar():
     view = controls.choice("view", "View", VIEWS, wrap=True)
     sentence.markdown(SENTENCES[view])
     if view == "topology":
         last = epnet.GENERATIONS
-        generation = controls.number("generation", "Generation", 0, last, last, width=260)
+        shown["generation"] = controls.number("generation", "Generation", 0, last, last, width=260)
     elif view == "recurrent":
         rules = {name: language.label for name, language in gnarl.LANGUAGES.items()}
-        language = controls.choice("language", "Rule", rules, style="menu", width=240)
+        given["language"] = controls.choice("language", "Rule", rules, style="menu", width=240)
     controls.fold()
     if view == "trainers":
-        budget = controls.choice(
+        given["budget"] = controls.choice(
             "budget", "Evaluations", BUDGETS, trainers.BUDGET, style="menu", width=130
         )
-        hidden = controls.number(
+        given["hidden"] = controls.number(
             "hidden", "Hidden units", 1, trainers.MOST_HIDDEN, trainers.HIDDEN, style="box"
         )
     elif view == "recurrent":
-        typed = controls.words("bits", "0s and 1s to try", recurrent.BITS, longest=32, width=200)
-        bits = "".join(bit for bit in typed if bit in "01") or recurrent.BITS
+        typed = controls.words("bits", "0s and 1s to try", BITS, longest=32, width=200)
+        shown["bits"] = "".join(bit for bit in typed if bit in "01") or BITS
     elif view == "rule":
-        poolings = controls.poolings()
-    seed = controls.seed()
+        given["poolings"] = controls.poolings()
+    given["seed"] = controls.seed()
     if view in ON_TABLES:
         parsed = widgets.choose()
 
 if view in ON_TABLES:
-    data = widgets.dataset(parsed)
-if view == "trainers":
-    follow(trainers.race, race_findings, data, budget, hidden)
-elif view == "elm":
-    follow(elm.compare_machines, machine_findings, data)
-elif view == "topology":
-    follow(epnet.evolve_topologies, partial(topology.findings, generation=generation), data)
-elif view == "recurrent":
-    follow(gnarl.evolve_recurrent, partial(recurrent.findings, bits=bits), language)
-elif view == "autoencoder":
-    follow(autoencoder.compare_autoencoders, autoencoder_view.findings)
-else:
-    follow(rule.compare_rules, rule_view.findings, poolings)
+    given["data"] = widgets.dataset(parsed)
+work, draw = EXPERIMENTS[view]
+job, draw = partial(work, **given), partial(draw, **shown)
+findings.follow((view, *given.items()), lambda report: job(report=report), draw, "Evolving")
 
 with st.expander("How to read this"):
     st.markdown("""

@@ -106,11 +106,8 @@ def evolution(
 ) -> None:
     """Train networks, their wiring or a pooling rule by evolution, beside the usual ways."""
     from bpca.data.tables import read_table
-    from bpca.labs.evolution import autoencoder, elm, epnet, gnarl, trainers
     from bpca.labs.evolution.dataset import breast_cancer
-    from bpca.labs.evolution.figures import autoencoder as autoencoder_view
-    from bpca.labs.evolution.figures import recurrent, topology
-    from bpca.labs.evolution.figures.trainers import machine_findings, race_findings
+    from bpca.labs.evolution.experiments import EXPERIMENTS
     from bpca.labs.evolution.table import parse
 
     _check_options(context.params, experiment)
@@ -129,20 +126,9 @@ def evolution(
         given["data"] = parsed.dataset if parsed else breast_cancer()
     stem = f"evolution-{experiment}"
     outputs = reserve(folder, overwrite, *files(stem, format))
-    studies: dict[str, tuple[Any, Any]] = {
-        "trainers": (trainers.race, race_findings),
-        "elm": (elm.compare_machines, machine_findings),
-        "topology": (epnet.evolve_topologies, topology.findings),
-        "recurrent": (gnarl.evolve_recurrent, recurrent.findings),
-        "autoencoder": (autoencoder.compare_autoencoders, autoencoder_view.findings),
-    }
-    if experiment == "rule":  # Only this one needs torch.
-        from bpca.labs.evolution.figures.rule import findings
-        from bpca.labs.evolution.rule import compare_rules
-
-        studies["rule"] = compare_rules, findings
-        given["poolings"] = options.pooling_names(pooling) or None
-    work, draw = studies[experiment]
+    if pooling:
+        given["poolings"] = options.pooling_names(pooling)
+    work, draw = EXPERIMENTS[experiment]
     with reporting("Evolving") as report:
         found = work(report=report, **{n: value for n, value in given.items() if value is not None})
     deliver(draw(found), stem, format, as_json, outputs)

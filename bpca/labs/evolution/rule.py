@@ -8,12 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy.special import log_softmax
 
 from bpca.labs.evolution import search
 from bpca.labs.evolution.dataset import SPLITS, digits, split_indices, streams
-from bpca.pooling import create_pool
 from bpca.progress import Report, silent
 
 EVOLVED = "evolved"
@@ -86,6 +84,10 @@ def compare_rules(
     report: Report = silent,
 ) -> Rules:
     """Evolved rules against the product's operators, on digits that neither has seen."""
+    import torch  # Slow to import, and no other experiment needs it.
+
+    from bpca.pooling import create_pool
+
     images, classes = digits()
     with torch.no_grad():
         maps = torch.tensor(images[:, None])

@@ -13,7 +13,7 @@ from bpca.labs.evolution.dataset import SPLITS, Dataset, Rows, split, streams
 from bpca.labs.evolution.network import Network
 from bpca.progress import Report, silent
 
-TRAINERS = {"ga": "Genetic algorithm", "annealing": "Annealing", "backprop": "Backpropagation"}
+TRAINERS = {"ga": "GA", "annealing": "Annealing", "backprop": "Backprop"}
 POPULATION, HIDDEN, BUDGET = 50, 6, 5000
 LEAST_BUDGET, MOST_BUDGET, MOST_HIDDEN = 100, 100_000, 32
 

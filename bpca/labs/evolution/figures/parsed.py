@@ -10,27 +10,19 @@ _WORDS_SHOWN = 6
 
 def column_rows(parsed: Parsed) -> list[dict[str, str]]:
     """What became of each column."""
-    rows = [
-        {
+
+    def row(column: Column, values: str, empty: int) -> dict[str, str]:
+        return {
             "Column": printable(column.name),
             "Read as": column.kind,
-            "Values": _values(column),
-            "Empty": f"{parsed.empty_cells(column):,}" if column.width else "",
+            "Values": values,
+            "Empty": f"{empty:,}" if column.width else "",
         }
-        for column in parsed.columns
-    ]
+
+    rows = [row(column, _values(column), parsed.empty_cells(column)) for column in parsed.columns]
     target = Column(str(parsed.labels.name), "The class to predict", parsed.labels)
     values = f"{_values(target)}; positive: {quoted(parsed.positive)}"
-    empty = f"{len(parsed.unlabelled):,}"
-    return [
-        *rows,
-        {
-            "Column": printable(target.name),
-            "Read as": target.kind,
-            "Values": values,
-            "Empty": empty,
-        },
-    ]
+    return [*rows, row(target, values, len(parsed.unlabelled))]
 
 
 def _values(column: Column) -> str:

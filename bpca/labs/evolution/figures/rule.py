@@ -8,7 +8,6 @@ from bpca.draw.colours import Scale
 from bpca.draw.findings import Findings, mosaic, points, run_rows, spread
 from bpca.labs.evolution.figures import EVOLVED_COLOUR
 from bpca.labs.evolution.rule import EVOLVED, POSITIONS, RANKS, Rules
-from bpca.pooling import POOLINGS
 
 _SHOWN = 6
 
@@ -21,6 +20,8 @@ def _stretched(pictures: np.ndarray) -> np.ndarray:
 @cached
 def findings(found: Rules) -> Findings:
     """Accuracy on test digits, the rules' weights, and what pooling leaves of some digits."""
+    from bpca.pooling import POOLINGS  # It imports torch, which no other experiment needs.
+
     rivals = {name: POOLINGS[name] for name in found.accuracies if name != EVOLVED}
     labels = {name: pooling.label for name, pooling in rivals.items()} | {EVOLVED: "Evolved"}
     colours = {p.label: p.colour for p in rivals.values()} | {labels[EVOLVED]: EVOLVED_COLOUR}

@@ -11,7 +11,6 @@ from bpca.labs.evolution.figures import BANDS, EVOLVED_COLOUR, RIVAL_COLOUR
 from bpca.labs.evolution.trainers import POPULATION, PUBLISHED, TRAINERS, Mark, Quoted, Race
 
 _COLOURS = dict(zip(TRAINERS, (EVOLVED_COLOUR, RIVAL_COLOUR, GREY), strict=True))
-_SHORT = {"ga": "GA", "annealing": "Annealing", "backprop": "Backprop"}
 _HEIGHT = 300
 
 
@@ -25,7 +24,7 @@ def _curves(race: Race, measure: str, y: dict[str, str]) -> go.Figure:
     chart = frame(x | {"tickvals": ticks, "ticktext": [f"{n:,}" for n in ticks]}, y, _HEIGHT)
     for name, marks in race.marks.items():
         spent, values = zip(*((m.evaluations, getattr(m, measure)) for m in marks), strict=True)
-        add_runs(chart, _SHORT[name], _COLOURS[name], spent, values)
+        add_runs(chart, TRAINERS[name], _COLOURS[name], spent, values)
     return chart
 
 
@@ -48,14 +47,14 @@ def _column(ours: Mark, theirs: Quoted) -> dict[str, str]:
 def race_findings(race: Race) -> Findings:
     """Each trainer so far, above the published figures."""
     last = {name: marks[-1] for name, marks in race.marks.items()}
-    scores = {_SHORT[name]: mark.accuracy for name, mark in last.items()}
-    dots = dot_plot(scores, {_SHORT[n]: c for n, c in _COLOURS.items()}, "Accuracy")
+    scores = {TRAINERS[name]: mark.accuracy for name, mark in last.items()}
+    dots = dot_plot(scores, {TRAINERS[n]: c for n, c in _COLOURS.items()}, "Accuracy")
     charts = {
         "Loss on training rows": _curves(race, "loss", {"title": "Loss", "rangemode": "tozero"}),
         "Accuracy on test rows": _curves(race, "accuracy", PERCENT),
         "One dot a split": dots.update_layout(height=_HEIGHT),
     }
-    columns = {_SHORT[name]: _column(mark, PUBLISHED[name]) for name, mark in last.items()}
+    columns = {TRAINERS[name]: _column(mark, PUBLISHED[name]) for name, mark in last.items()}
     return Findings(
         f"Three ways to train a {race.network.inputs}-{race.network.hidden}-1 network, over "
         f"{len(last['ga'].accuracy)} splits",
