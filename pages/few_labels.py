@@ -1,9 +1,11 @@
 """Few labels: a classifier teaches itself a forest, and a selector decides what it may learn."""
 
+from functools import partial
+
 import streamlit as st
 
-from bpca.labs.few_labels import widgets
-from bpca.labs.few_labels.figures.comparisons import policy_findings
+from bpca.labs.few_labels import study, widgets
+from bpca.labs.few_labels.figures import comparisons, crowns
 from bpca.labs.few_labels.forest import FEWEST_LABELS, MOST_LABELS
 from bpca.labs.few_labels.reinforce import bundled_policy
 from bpca.labs.few_labels.rounds import ROUNDS
@@ -30,7 +32,7 @@ with bar:
     view = controls.choice("view", "View", VIEWS)
 sentence.markdown(SENTENCES[view])
 if view == "policy":
-    findings.show(policy_findings(bundled_policy()))
+    findings.show(comparisons.policy_findings(bundled_policy()))
     shell.stop()
 
 with bar:
@@ -65,9 +67,11 @@ with result:
     if view == "forest":
         widgets.one_forest(setup, selector, number)
     elif view == "seeds":
-        widgets.selectors(setup)
+        work = partial(study.compare_selectors, setup, SEEDS)
+        findings.follow((view, setup), work, comparisons.findings, "Labelling forests")
     else:
-        widgets.operators(setup, selector, poolings)
+        work = partial(study.compare_poolings, setup, selector, poolings, SEEDS)
+        findings.follow((view, setup, selector, *poolings), work, crowns.findings, "Pooling crowns")
 
 with st.expander("How to read this"):
     st.markdown("""

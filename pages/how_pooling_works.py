@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from bpca.analysis.grids import SOURCES
 from bpca.analysis.windows import PICTURE_SIDE, Window
 from bpca.ui import board, controls, downloads, picker, sheet, shell, text
 from bpca.views.how_pooling_works import widgets, window_boards
@@ -39,7 +40,7 @@ if view == "published":
 else:
     bar = controls.toolbar("grid")
     with bar:
-        source = widgets.choose_source()
+        source = controls.choice("input", "Input", SOURCES, style="menu", width=170)
         if view == "shift":
             by = controls.choice("shift", "Shift", (1, 2, 3, 4))
         controls.fold()

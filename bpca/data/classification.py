@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from bpca.data.class_names import match_classes
 from bpca.data.datasets import NO_CLASS, Dataset, open_dataset
 from bpca.data.examples import Decoded, Example, Listing, decode, describe, squash
 from bpca.errors import BpcaError, refuse
@@ -14,21 +15,13 @@ from bpca.errors import BpcaError, refuse
 def list_classes(folder: Path, trained: list[str] | None = None) -> Listing:
     """Every picture with its class. `trained` gives a model's classes, in place of the data's."""
     dataset = open_dataset(folder)
-    labelled = {
-        "train": dataset.labelled("train"),
-        "test": dataset.labelled("test"),
-        "validation": dataset.labelled("validation"),
-    }
+    labelled = {split: dataset.labelled(split) for split in ("train", "test", "validation")}
     found = dataset.classes
     if NO_CLASS in found:
         loose = [f"{item} has no class." for item in dataset.items(NO_CLASS)]
         refuse(loose, "Put each picture in a folder named for its class.")
     classes = trained or found
-    refuse(
-        [f"The model knows no class {name}." for name in found if name not in classes],
-        "Name the folders as in the data that trained it.",
-    )
-    index = [classes.index(name) for name in found]
+    index = match_classes(found, classes)
     splits = {
         split: [Example(item, partial(_picture, dataset, item), index[k]) for item, k in items]
         for split, items in labelled.items()

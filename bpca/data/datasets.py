@@ -62,16 +62,12 @@ class Dataset:
         return self.layout.model_labelled if self.layout else frozenset()
 
     @cached_property
-    def _survey(self) -> Survey:
-        return survey(self.layout) if self.layout else Survey(())
-
-    @cached_property
     def _sample(self) -> Survey:
         return survey(self.layout, sampled=True) if self.layout else Survey(())
 
     @cached_property
     def _key(self) -> MaskKey:
-        return find_key(self._survey)
+        return find_key(survey(self.layout) if self.layout else Survey(()))
 
     @property
     def mask_classes(self) -> list[str]:

@@ -31,10 +31,6 @@ class Model(nn.Module):
         self.question = _branches(settings, table, banks, "mean" if is_unif else settings.pooling)
         self.code = _branches(settings, code_table, code_banks, settings.pooling)
 
-    @property
-    def nbytes(self) -> int:
-        return sum(weights.nbytes for weights in self.parameters())
-
     def forward(
         self, side: Side, texts: Texts, random: np.random.Generator | None = None
     ) -> Tensor:

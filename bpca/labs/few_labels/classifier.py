@@ -15,10 +15,6 @@ _CURVATURE = np.diag(1.001 - _INTERCEPTS) + np.outer(_INTERCEPTS, _INTERCEPTS)
 _SAME = np.eye(_K, dtype=np.float32)[..., None]
 
 
-def _inputs(features: np.ndarray) -> np.ndarray:
-    return np.concatenate([features, np.ones_like(features[:, :1])], axis=1)
-
-
 def probabilities(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
     """(F, 4, N), from (F, 4, 3) weights and (F, 2, N) features."""
     logits = weights[..., :2] @ features + weights[..., 2:]
@@ -29,7 +25,7 @@ def probabilities(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
 def fit(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """(F, 4, 3) weights from (F, N) labels, which must name every species at least once."""
     centre = features.mean(2, keepdims=True)
-    inputs = _inputs(features - centre)
+    inputs = np.concatenate([features - centre, np.ones_like(features[:, :1])], axis=1)
     used = inputs * (labels != UNLABELLED)[:, None]
     products = (used[:, :, None] * inputs[:, None]).reshape(len(inputs), 9, -1)
     members = (labels[:, None] == np.arange(_K)[:, None]).astype(np.float32)

@@ -1,13 +1,12 @@
-"""The Few labels page's views, and its mixture editor."""
+"""The Few labels page's view of one forest, and its mixture editor."""
 
-from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
 from bpca.cache import cached
 from bpca.labs.few_labels import study
-from bpca.labs.few_labels.figures import comparisons, crowns, timeline, trees
+from bpca.labs.few_labels.figures import timeline, trees
 from bpca.labs.few_labels.forest import HIGHEST, LOWEST, SPECIES, Gaussian, Mixture
 from bpca.labs.few_labels.study import Setup
 from bpca.ui import charts, controls, findings, state
@@ -65,15 +64,3 @@ def one_forest(setup: Setup, selector: str, number: int) -> None:
     run = _run(setup, selector)
     st.html(f"<style>{web_file(_STYLE)}</style>{timeline.flow(run, number)}")
     findings.show(timeline.findings(run, number))
-
-
-def selectors(setup: Setup) -> None:
-    """Every selector on the same forests."""
-    work = partial(study.compare_selectors, setup, study.SEEDS)
-    findings.follow(("selectors", setup), work, comparisons.findings, "Labelling forests")
-
-
-def operators(setup: Setup, selector: str, poolings: list[str]) -> None:
-    """One selector on each operator's features."""
-    work = partial(study.compare_poolings, setup, selector, poolings, study.SEEDS)
-    findings.follow(("crowns", setup, selector, *poolings), work, crowns.findings, "Pooling crowns")

@@ -36,10 +36,10 @@ def value_scale(maps: Iterable[np.ndarray]) -> Scale:
     return Scale(round(values.min(), 1), round(values.max(), 1), "values", "grey")
 
 
-def signed_scale(maps: Iterable[np.ndarray], label: str = "scores") -> Scale:
+def signed_scale(maps: Iterable[np.ndarray]) -> Scale:
     sizes = np.abs(np.nan_to_num(np.concatenate([[0], *map(np.ravel, maps)]), posinf=0, neginf=0))
     high = float(f"{sizes.max():.2g}") if sizes.max() > 1e-4 else 1.0
-    return Scale(-high, high, label, "diverging")
+    return Scale(-high, high, "scores", "diverging")
 
 
 def grid(

@@ -32,10 +32,6 @@ class Editor:
             state.write(**{self.parameter: grids.write_edits(edits)})
 
 
-def choose_source() -> str:
-    return controls.choice("input", "Input", grids.SOURCES, style="menu", width=170)
-
-
 def choose_grid(source: str, picture: Picture | None) -> Editor:
     """Draw the controls that go with a source. Each source keeps its own edits."""
     sides = {side: f"{side}×{side}" for side in range(grids.SMALLEST, grids.LARGEST + 1)}
