@@ -4,18 +4,19 @@ An operator with no entry in `_WRITTEN` is explained through its gradient.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from bpca.analysis.bpca_steps import Fit, local_block_weights
-from bpca.analysis.windows import Pooled, Window, cut
+from bpca.analysis.windows import Pooled, Window, cut, pool
 from bpca.draw.board import Note, NoteTable
 from bpca.pooling import find_pooling
 from bpca.views.how_pooling_works.cells import number, slope, table
 
 _MOST_TERMS = 4  # a longer sum of products is left to its two tables
+_STANDARDISED = {"max-std": "max", "avg-std": "avg"}
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,9 @@ def _products(values: np.ndarray, weights: np.ndarray) -> str:
     return " + ".join(f"{_term(value)}×{_term(weight, slope)}" for value, weight in pairs)
 
 
-def _weighted(step: _Step, weights: np.ndarray, label: str) -> Note:
+def _weighted(step: _Step, weights: np.ndarray, label: str, plus: str = "") -> Note:
     tables = [step.table(), table(label, weights, slope, before="×")]
-    return Note([f"{_products(step.block, weights)} = {step.result}"], tables)
+    return Note([f"{_products(step.block, weights)}{plus} = {step.result}"], tables)
 
 
 def _mixed(step: _Step) -> Note:
@@ -73,6 +74,11 @@ def _stochastic(step: _Step) -> Note:
     return _weighted(step, sizes / sizes.sum(), "chances")
 
 
+def _convolved(step: _Step) -> Note:
+    bias = _term(step.layer.bias.item(), slope)
+    return _weighted(step, step.gradient, "untrained weights", f" + {bias}")
+
+
 _WRITTEN: dict[str, Callable[[_Step], Note]] = {
     "max": lambda s: Note([f"max({_listed(s.block)}) = {s.result}"], [s.table(s.used())]),
     "avg": lambda s: Note([f"{_mean(s.block)} = {s.result}"], [s.table(s.used())]),
@@ -85,6 +91,7 @@ _WRITTEN: dict[str, Callable[[_Step], Note]] = {
     "mixed": _mixed,
     "softpool": _softpool,
     "stochastic": _stochastic,
+    "strided-conv": _convolved,
 }
 
 
@@ -93,6 +100,8 @@ def arithmetic(name: str, values: np.ndarray, window: Window, pooled: Pooled) ->
     if name in ("bpca", "bpca-published"):  # on one channel they are the same
         fit = Fit.of(values[None], window.kernel, window.stride)
         return [score_note(fit, step, pooled.output.flat[step]) for step in window.steps]
+    if name in _STANDARDISED:
+        return _standardised(_STANDARDISED[name], values, window, pooled.output)
     notes = []
     for index in window.steps:
         box, result = window.box(index), pooled.output.flat[index]
@@ -111,6 +120,20 @@ def arithmetic(name: str, values: np.ndarray, window: Window, pooled: Pooled) ->
             lines = [] if near else ["It also uses cells beyond the window."]
             tables = [step.table(), table("gradient", gradient, slope)]
             notes.append(Note([*lines, f"{call} = {step.result}"], tables))
+    return notes
+
+
+def _standardised(name: str, values: np.ndarray, window: Window, output: np.ndarray) -> list[Note]:
+    """A plain operator's notes, each with the line that standardises its result."""
+    plain, notes = pool(name, values, window), []
+    mean, deviation = plain.output.mean(), plain.output.std()
+    for step, note in enumerate(arithmetic(name, values, window, plain)):
+        words = "Less the mean of all windows"
+        formula = f"{number(plain.output.flat[step])} − {_term(mean)}"
+        if np.ptp(plain.output):
+            words, formula = f"{words}, over their deviation", f"({formula}) ÷ {slope(deviation)}"
+        lines = [*note.lines, f"{words}:", f"{formula} = {number(output.flat[step])}"]
+        notes.append(replace(note, lines=lines))
     return notes
 
 

@@ -46,11 +46,22 @@ def test_the_arithmetic_shown_comes_to_the_layers_output(name, window):
         assert value(line.partition(" = ")[2]) == pytest.approx(output, abs=0.0051)
         if line.startswith("sum of"):
             found = np.dot(*([value(text) for text in table.texts] for table in note.tables))
+            found += worked_out("0" + line.partition(" products")[2])  # A bias, if there is one.
         elif line.startswith("top left"):
             found = value(note.tables[0].texts[0])
         else:
             found = worked_out(line)
         assert found == pytest.approx(output, abs=0.12)
+
+
+def test_a_standardised_operator_shows_both_of_its_steps():
+    blank = grids.generated("blank", 4)
+    for source, lines in (
+        (blank.edited({(0, 0): 4, (0, 2): 4}), ["max(4, 0, 0, 0) = 4", "(4 − 2) ÷ 2 = 1"]),
+        (blank, ["max(0, 0, 0, 0) = 0", "0 − 0 = 0"]),
+    ):
+        [panel] = window_board(source, Window(4, 2, 2), ["max-std"]).rows[0].panels
+        assert panel.notes[0].lines[::2] == lines
 
 
 def test_a_hand_worked_window():
