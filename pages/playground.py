@@ -49,6 +49,6 @@ with st.expander("How to read this"):
 - **A seed** picks the pictures and the starting weights, the same for every operator. The thin
   lines are {SEEDS} seeds, and the thick one is their mean. The maps are the first seed's.
 - **Convolutions first** puts {FILTERS} learned 3×3 filters before the pooling. Each picture then
-  gives {FILTERS} maps, which change as the filters learn. Without them, pooling learns nothing.
+  gives {FILTERS} maps, which change as the filters learn. Pooling that has weights learns too.
 - **Global pooling** forgets *where* things are, so it cannot tell high from low.
 """)

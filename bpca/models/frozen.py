@@ -39,7 +39,9 @@ class FrozenVGG(nn.Module):
             else:
                 layer.register_parameter(name, nn.Parameter(weight.clone()))
         self.pools = nn.ModuleList(
-            create_pool("max") if pooling == "max" else Calibrated(create_pool(pooling), channels)
+            create_pool("max")
+            if pooling == "max"
+            else Calibrated(create_pool(pooling, channels=channels), channels)
             for _, channels, _ in vgg.BLOCKS
         )
 

@@ -54,7 +54,11 @@ def code_search(
     top: Annotated[int, typer.Option(min=1, max=100, help="Snippets for each question.")] = 3,
     encoder: Annotated[str, typer.Option(help="embedding, unif or cnn.")] = Settings.encoder,
     pooling: Annotated[
-        str, typer.Option(help="max, mean, attention or bpca.", show_default="to suit the encoder")
+        str,
+        typer.Option(
+            help="max, mean, attention or bpca, or several with commas.",
+            show_default="to suit the encoder",
+        ),
     ] = Settings.pooling,
     dimensions: Annotated[int, typer.Option(help="Of an embedding.")] = Settings.dimensions,
     filters: Annotated[int, typer.Option(help="Of the CNN, in all.")] = Settings.filters,
@@ -83,8 +87,14 @@ def code_search(
 ) -> None:
     """Train a code search that pools over tokens, and score it beside BM25."""
     cnn = filters, parse_kernels(kernels), batch_norm, shared
-    settings = Settings(encoder, pooling, dimensions, *cnn, margin, epochs, keep, seed)
-    models = settings.with_each_pooling() if experiment == "poolings" else [settings]
+    chosen = [
+        Settings(encoder, name, dimensions, *cnn, margin, epochs, keep, seed)
+        for name in dict.fromkeys(options.split_poolings([pooling]))
+    ]
+    settings = chosen[0]
+    models = settings.with_each_pooling() if experiment == "poolings" else chosen
+    if len(chosen) > 1 and (ask or experiment != "train"):
+        raise BpcaError("Only train, without --ask, takes several poolings.")
     if encoder != "cnn" and Settings("cnn", "", Settings.dimensions, *cnn) != Settings("cnn"):
         raise BpcaError("Filters, kernels, batch norm and sharing need --encoder cnn.")
     if data and experiment == "staqc":

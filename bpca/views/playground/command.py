@@ -22,7 +22,7 @@ def playground(
     pooling: Annotated[
         list[str] | None,
         typer.Option(
-            help="An operator's name, FILE.py:CLASS, or none. It may be given several times.",
+            help="An operator's name, FILE.py:CLASS, or none. Repeat it, or use commas.",
             show_default="max, avg and bpca",
         ),
     ] = None,
