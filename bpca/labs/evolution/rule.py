@@ -91,7 +91,7 @@ def compare_rules(
     images, classes = digits()
     with torch.no_grad():
         maps = torch.tensor(images[:, None])
-        fixed = {name: create_pool(name).eval()(maps)[:, 0].numpy() for name in poolings}
+        fixed = {name: create_pool(name, channels=1).eval()(maps)[:, 0].numpy() for name in poolings}
     every, genes = terms(images), []
     scores: dict[str, list[float]] = {name: [] for name in (*poolings, EVOLVED)}
     parts = split_indices(classes, splits, seed)

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from bpca.pooling import create_pool
+from bpca.pooling import create_pool, find_pooling
 
 BANDS = ("Leaves", "Blossom")
 
@@ -31,11 +31,13 @@ def pool_down(patches: np.ndarray, pooling: str) -> np.ndarray:
     Each band is one image with a channel a tree, so BPCA fits its axis to the whole forest.
     """
     maps = torch.from_numpy(patches)
+    if find_pooling(pooling).learns:  # Weights across the channels would mix the trees.
+        maps = maps.flatten(0, 1)[:, None]
     layer = create_pool(pooling, channels=maps.shape[1]).to(maps.dtype).eval()
     with torch.no_grad():
         for _ in range(_HALVINGS):
             maps = layer(maps)
-    return maps.mean((2, 3)).numpy()
+    return maps.mean((2, 3)).numpy().reshape(patches.shape[:2])
 
 
 def pooled_features(traits: np.ndarray, patches: np.ndarray, pooling: str) -> np.ndarray:

@@ -125,3 +125,11 @@ def test_a_lead_has_a_paired_interval():
 def test_bad_settings_name_their_cause(attempt, cause):
     with pytest.raises(BpcaError, match=cause):
         attempt()
+
+
+def test_a_layer_with_weights_never_mixes_the_trees():
+    from bpca.labs.few_labels.crowns import pool_down
+
+    patches = np.random.default_rng(0).random((2, 5, 8, 8), np.float32)
+    alone = pool_down(patches[:, :1].copy(), "strided-conv")
+    np.testing.assert_allclose(pool_down(patches, "strided-conv")[:, :1], alone, atol=1e-6)
