@@ -109,7 +109,10 @@ def _axis(axes: Axes, side: str, about: Any, names: list[str]) -> None:
         axis.set_minor_formatter(LogFormatter())
     if names or about.tickvals is not None:
         places = range(len(names)) if names else about.tickvals
-        axis.set_ticks(places, [_plain(text) for text in names or about.ticktext or places])
+        texts = names or about.ticktext or places
+        axis.set_ticks(places, [_plain(text) for text in texts])
+        for label, text in zip(axis.get_ticklabels(), texts, strict=True):
+            label.set_fontweight("bold" if str(text).startswith("<b>") else "normal")
         axis.minorticks_off()
     elif (about.tickformat or "").endswith("%") or about.ticksuffix == "%":
         axis.set_major_formatter(PercentFormatter(100 if about.ticksuffix else 1))
