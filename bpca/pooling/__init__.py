@@ -5,7 +5,7 @@ from bpca.pooling.calibration import Calibrated
 from bpca.pooling.custom import register_pooling
 from bpca.pooling.registry import POOLINGS, Pooling, create_pool, find_pooling
 from bpca.pooling.state import BPCAState, Decomposition, decompose
-from bpca.pooling.swap import swap_pooling
+from bpca.pooling.swap import SwapReport, swap_pooling
 from bpca.pooling.unpool import BPCAUnpool2d, LearnedBPCAUnpool2d
 from bpca.pooling.whole import GlobalBPCAPool2d
 
@@ -19,6 +19,7 @@ __all__ = [
     "GlobalBPCAPool2d",
     "LearnedBPCAUnpool2d",
     "Pooling",
+    "SwapReport",
     "create_pool",
     "decompose",
     "find_pooling",

@@ -1,19 +1,36 @@
-"""Giving a pooling layer's channels the mean and spread that max pooling would give them."""
+"""Pooling layers whose channels have the mean and spread that the replaced layer gave them."""
 
-import warnings
-from collections import Counter, defaultdict
 from collections.abc import Iterable
 from threading import get_ident
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from bpca.errors import BpcaError
 
-_ONE_CALIBRATION = (
-    "The model runs one block with weights several times, on unlike maps of one size. Its pooling "
-    "is calibrated for the first run: give each run a block of its own."
-)
+
+class Moments(NamedTuple):
+    """Each channel's variance and mean, over `cells` values."""
+
+    variance: Tensor
+    mean: Tensor
+    cells: int
+
+    @classmethod
+    def of(cls, maps: Tensor) -> "Moments":
+        values = maps.to(torch.promote_types(maps.dtype, torch.float32)).movedim(-3, 0).flatten(1)
+        variance, mean = torch.var_mean(values, 1, correction=0)
+        return cls(variance, mean, values.shape[1])
+
+    def joined(self, other: "Moments | None") -> "Moments":
+        """The moments of both sets of values together."""
+        if other is None:
+            return self
+        cells = self.cells + other.cells
+        share, gap = self.cells / cells, self.mean - other.mean
+        variance = other.variance.lerp(self.variance, share) + share * (1 - share) * gap.square()
+        return Moments(variance, other.mean + share * gap, cells)
 
 
 class Calibrated(nn.Module):
@@ -41,26 +58,20 @@ class Calibrated(nn.Module):
         scale, offset = (part.to(pooled.dtype).view(-1, 1, 1) for part in (self.scale, self.offset))
         return pooled * scale + offset
 
-    def match(self, maps: Tensor, wanted_variance: Tensor, wanted_mean: Tensor) -> None:
-        """Give each output channel this variance and mean on `maps`."""
-        variance, mean = _moments(self.pool(maps))
-        varies = variance > 1e-10 * (variance.mean() + mean.square())
-        # A channel that is silent on this batch may speak on another: it gets the typical scale.
-        typical = wanted_variance.sum() / variance.sum() if varies.any() else 1.0
-        self.scale = torch.where(varies, wanted_variance / variance, typical).sqrt()
-        self.offset = wanted_mean - mean * self.scale
-
-
-def _moments(maps: Tensor) -> tuple[Tensor, Tensor]:
-    values = maps.to(torch.promote_types(maps.dtype, torch.float32)).movedim(-3, 0).flatten(1)
-    return torch.var_mean(values, 1, correction=0)
+    def match(self, found: Moments, wanted: Moments) -> None:
+        """Turn the moments that were `found` in the pooled maps into the `wanted` ones."""
+        varies = found.variance > 1e-10 * (found.variance.mean() + found.mean.square())
+        # A channel that is silent on these pictures may speak on others: it gets the typical scale.
+        typical = wanted.variance.sum() / found.variance.sum() if varies.any() else 1.0
+        self.scale = torch.where(varies, wanted.variance / found.variance, typical).sqrt()
+        self.offset = wanted.mean - found.mean * self.scale
 
 
 class CalibratedByShape(nn.ModuleDict):
     """For a layer that its model calls at several depths: one calibration for each input shape."""
 
     def forward(self, maps: Tensor) -> Tensor:
-        key = _shape_key(maps)
+        key = shape_key(maps)
         alike = [known for known in self if known.partition("x")[0] == key.partition("x")[0]]
         if len(alike) != 1 and key not in self:
             raise BpcaError(
@@ -77,9 +88,10 @@ class CalibratedByCall(nn.ModuleList):
     Each thread counts its own calls. The block restarts the count, which an error may have cut off.
     """
 
-    def __init__(self, layers: Iterable[nn.Module]) -> None:
+    def __init__(self, layers: Iterable[nn.Module], block: nn.Module) -> None:
         super().__init__(layers)
         self._turns: dict[int, int] = {}
+        block.register_forward_pre_hook(self.restart)
 
     def restart(self, *_: object) -> None:
         self._turns.pop(get_ident(), None)
@@ -91,61 +103,17 @@ class CalibratedByCall(nn.ModuleList):
         return self[turn](maps)
 
 
-class Calibrating(nn.Module):
-    """Stands in a model for two runs: it measures `original`, then calibrates `pool` to match.
-
-    Aiming at the untouched model's statistics lets each layer also undo the drift before it.
-    Calls are counted within one call of `block`. A block that runs again, as on a second view of
-    a picture, stays one function: it keeps its calibration as it keeps its weights.
-    """
-
-    def __init__(self, pool: nn.Module, original: nn.Module, block: nn.Module) -> None:
-        super().__init__()
-        self.pool, self.original = pool, original
-        self.measuring = True
-        self.turns: Counter[str] = Counter()
-        self.wanted: dict[tuple[str, int], tuple[Tensor, Tensor]] = {}
-        self.found: dict[str, list[Calibrated]] = defaultdict(list)
-        self.before_block = block.register_forward_pre_hook
-        self.counting = self.before_block(lambda *_: self.turns.clear())
-
-    def forward(self, maps: Tensor) -> Tensor:
-        shape = _shape_key(maps)
-        turn = self.turns[shape]
-        self.turns[shape] += 1
-        if self.measuring or (shape, turn) not in self.wanted:
-            pooled = self.original(maps)
-            moments = _moments(pooled)
-            if _strays(moments, self.wanted.setdefault((shape, turn), moments)):
-                warnings.warn(_ONE_CALIBRATION, stacklevel=1)
-            if self.measuring:
-                return pooled
-        layers = self.found[shape]
-        if turn == len(layers):
-            layers.append(Calibrated(self.pool, maps.shape[-3]))
-            layers[turn].match(maps, *self.wanted[shape, turn])
-        return layers[turn](maps)
-
-    def result(self) -> nn.Module:
-        """The layer to keep. One that the runs never reached is left uncalibrated."""
-        self.counting.remove()
-        by_shape = {shape: self._joined(layers) for shape, layers in self.found.items()}
-        if len(by_shape) > 1:
-            return CalibratedByShape(by_shape)
-        return next(iter(by_shape.values()), self.pool)
-
-    def _joined(self, layers: list[Calibrated]) -> nn.Module:
-        if len(layers) == 1:
-            return layers[0]
-        by_call = CalibratedByCall(layers)
-        self.before_block(by_call.restart)
-        return by_call
+def block_around(parent: nn.Module, model: nn.Module) -> nn.Module:
+    """The innermost module around a layer that has weights and can be called, or else the model."""
+    blocks = [
+        block
+        for block in model.modules()
+        if parent in block.modules()
+        and type(block).forward is not nn.Module.forward
+        and next(block.parameters(), None) is not None
+    ]
+    return blocks[-1] if blocks else model
 
 
-def _strays(moments: tuple[Tensor, Tensor], first: tuple[Tensor, Tensor]) -> bool:
-    """Whether the channels' means lie further from the first ones than their own spread."""
-    return moments is not first and bool((moments[1] - first[1]).square().sum() > first[0].sum())
-
-
-def _shape_key(maps: Tensor) -> str:
+def shape_key(maps: Tensor) -> str:
     return "x".join(map(str, maps.shape[-3:]))

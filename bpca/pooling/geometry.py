@@ -1,5 +1,6 @@
 """Wrappers that give a new pooling layer the padding, and the habits, of the one it replaces."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -9,8 +10,11 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from bpca.errors import BpcaError
+from bpca.pooling.padding import pad_maps
+from bpca.pooling.sizes import margins, pair
 
 Sizes = int | tuple[int, ...]
+Pool = nn.MaxPool2d | nn.AvgPool2d
 
 _NEVER_THE_MAXIMUM = -1e4
 """Padding this low, usually −∞, is there only to be ignored by max pooling."""
@@ -18,39 +22,55 @@ _MAX_POOLS = (F.max_pool2d, torch.max_pool2d)
 _PADS = (F.pad, torch._C._nn.pad)  # torch.compile shows only the second.
 
 
-def pair(value: Sizes) -> tuple[int, int]:
-    return (value, value) if isinstance(value, int) else (value[0], value[-1])
-
-
-def _padded(maps: Tensor, size: int, step: int, padding: Sizes, ceil_mode: bool) -> Tensor:
-    margins: list[int] = []
-    for side, before in zip(maps.shape[-2:], pair(padding), strict=True):
-        span = side + 2 * before - size
-        extra = -span % step if ceil_mode else 0
-        starts_inside = span + extra < side + before
-        margins = [before, before + (extra if starts_inside else 0), *margins]
-    return F.pad(maps, margins, "replicate") if any(margins) else maps
+def _padded(maps: Tensor, size: Sizes, step: Sizes, padding: Sizes, ceil_mode: bool) -> Tensor:
+    around = margins(maps.shape[-2:], pair(size), pair(step), pair(padding), ceil_mode)
+    return pad_maps(maps, around)
 
 
 class Padded(nn.Module):
-    """A pooling layer with the output size of a max pooling that pads, or that rounds sizes up.
+    """A pooling layer with the output size of one that pads, or that rounds sizes up.
 
     It repeats the edge cells, which leaves every window's maximum as it was.
     """
 
-    def __init__(self, pool: nn.Module, original: nn.MaxPool2d) -> None:
+    def __init__(self, pool: nn.Module, original: Pool) -> None:
         super().__init__()
         self.pool, self.padding, self.ceil_mode = pool, pair(original.padding), original.ceil_mode
-        self.size, self.step = pair(original.kernel_size)[0], pair(original.stride)[0]
+        self.size, self.step = pair(original.kernel_size), pair(original.stride)
 
     def forward(self, maps: Tensor) -> Tensor:
         return self.pool(_padded(maps, self.size, self.step, self.padding, self.ceil_mode))
 
 
-class Redirected(nn.Module):
-    """A max pooling with code of its own, which still runs, but whose maximum `pool` replaces."""
+class Unstrided(nn.Module):
+    """A strided convolution, run at stride 1. `pool` then reduces each stride's worth of cells."""
 
-    def __init__(self, pool: nn.Module, original: nn.MaxPool2d) -> None:
+    def __init__(self, pool: nn.Module, original: nn.Conv2d) -> None:
+        super().__init__()
+        self.conv, self.pool, self.step = copy.copy(original), pool, pair(original.stride)
+        self.conv.stride = (1, 1)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return self.pool(_padded(self.conv(maps), self.step, self.step, 0, ceil_mode=True))
+
+
+class ByChannels(nn.ModuleDict):
+    """For a layer that its model calls on maps of several widths: an operator for each width."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        channels = f"c{maps.shape[-3]}"
+        if channels not in self:
+            raise BpcaError(
+                f"This layer was not made for {maps.shape[-3]} channels: swap with an example "
+                "like this input."
+            )
+        return self[channels](maps)
+
+
+class Redirected(nn.Module):
+    """A pooling layer with code of its own, which still runs, but whose pooling `pool` does."""
+
+    def __init__(self, pool: nn.Module, original: Pool) -> None:
         super().__init__()
         self.pool, self.original = pool, original
 
@@ -58,14 +78,15 @@ class Redirected(nn.Module):
         with _Redirection(self.pool, self.original) as redirection:
             pooled = self.original(maps)
         if not redirection.happened:
-            raise _unswappable(self.original, "never calls max_pool2d")
+            raise _unswappable(self.original, f"never calls {redirection.replaced[0].__name__}")
         return pooled
 
 
 class _Redirection(TorchFunctionMode):
-    def __init__(self, pool: nn.Module, original: nn.MaxPool2d) -> None:
+    def __init__(self, pool: nn.Module, original: Pool) -> None:
         super().__init__()
         self.pool, self.original, self.happened = pool, original, False
+        self.replaced = _MAX_POOLS if isinstance(original, nn.MaxPool2d) else (F.avg_pool2d,)
 
     def __torch_function__(
         self,
@@ -74,8 +95,21 @@ class _Redirection(TorchFunctionMode):
         args: tuple[Any, ...] = (),
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
-        redirected = self._pool if func in _MAX_POOLS else _pad if func in _PADS else func
-        return redirected(*args, **(kwargs or {}))
+        if func in self.replaced:
+            func = self._pool if func in _MAX_POOLS else self._average
+        return (_pad if func in _PADS else func)(*args, **(kwargs or {}))
+
+    def _average(
+        self,
+        input: Tensor,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Sizes = 0,
+        ceil_mode: bool = False,
+        *_: object,
+        **__: object,
+    ) -> Tensor:
+        return self._pool(input, kernel_size, stride, padding, ceil_mode=ceil_mode)
 
     def _pool(
         self,
@@ -91,7 +125,7 @@ class _Redirection(TorchFunctionMode):
         if (pair(kernel_size), pair(stride or kernel_size), pair(dilation)) != (size, step, (1, 1)):
             raise _unswappable(self.original, "pools with a size or stride other than its own")
         self.happened = True
-        return self.pool(_padded(input, size[0], step[0], padding, ceil_mode))
+        return self.pool(_padded(input, size, step, padding, ceil_mode))
 
 
 def _pad(input: Tensor, pad: list[int], mode: str = "constant", value: float | None = 0) -> Tensor:
@@ -103,5 +137,5 @@ def _pad(input: Tensor, pad: list[int], mode: str = "constant", value: float | N
 def _unswappable(layer: nn.Module, cause: str) -> BpcaError:
     return BpcaError(
         f"{type(layer).__name__} {cause}, so it cannot be swapped. "
-        "Build it from a plain nn.MaxPool2d and separate layers."
+        "Build it from a plain nn.MaxPool2d or nn.AvgPool2d and separate layers."
     )

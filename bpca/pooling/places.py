@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,7 +14,8 @@ from torch.overrides import TorchFunctionMode
 
 from bpca.copies import light_copy
 from bpca.pooling.blocks import BlockPool2d
-from bpca.pooling.geometry import Sizes, pair
+from bpca.pooling.geometry import Sizes
+from bpca.pooling.sizes import pair
 
 KINDS = {"max": "max pooling", "avg": "average pooling", "conv": "strided convolution"}
 OTHER = "other"
@@ -71,11 +73,14 @@ class Survey(NamedTuple):
     """How many convolutions ran in all."""
 
 
-def find_places(model: nn.Module, inputs: Tensor, *, maps: bool = False) -> Survey:
+def find_places(
+    model: nn.Module, inputs: Tensor, *, maps: bool = False, may_fail: bool = False
+) -> Survey:
     """Run `model` once in evaluation mode. With `maps`, each place keeps its `before` and `after`.
 
     Pooling of stride 1 is listed too, with `window.shrinks` false. Global and adaptive pooling are
-    not. The model is only read, so threads may share it.
+    not. The model is only read, so threads may share it. With `may_fail`, a pass that breaks
+    off gives the places that it reached, and no output.
     """
     twin, finder = light_copy(model), _Finder(maps)
     for path, module in twin.named_modules():
@@ -84,7 +89,8 @@ def find_places(model: nn.Module, inputs: Tensor, *, maps: bool = False) -> Surv
                 partial(finder.enter, path), prepend=True, with_kwargs=True
             )
             module.register_forward_hook(finder.leave, always_call=True)
-    with torch.no_grad(), finder:
+    output = None
+    with suppress(Exception) if may_fail else nullcontext(), torch.no_grad(), finder:
         output = twin(inputs)
     return Survey(finder.places, output, finder.depth)
 

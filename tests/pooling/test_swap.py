@@ -242,7 +242,7 @@ def test_torchvision_models():
 @pytest.mark.parametrize(
     ("model", "batch", "advice"),
     [
-        (Functional(), None, "Functional calls the function max_pool2d"),
+        (Functional(), None, "function that cannot be swapped, at max_pool2d"),
         (create_pool("avg"), None, "no 2×2 nn.MaxPool2d"),
         (nn.MaxPool2d(2, return_indices=True), None, "returns indices"),
         (nn.MaxPool2d(2, dilation=2), None, "no dilation"),
