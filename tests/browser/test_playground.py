@@ -2,14 +2,14 @@
 
 from playwright.sync_api import expect
 
-# Every picture of the average's pooled maps and mistakes, and every legend, that is ever drawn.
+# Every picture of the average's pooled maps and mistakes, and every chart, that is ever drawn.
 WATCH = """
-window.seen = {maps: new Set(), mistakes: new Set(), legends: new Set()};
+window.seen = {maps: new Set(), mistakes: new Set(), curves: new Set()};
 new MutationObserver(() => {
   const note = (kind, value) => value && window.seen[kind].add(value);
   note("maps", document.querySelector('img[alt="Test pictures after Average"]')?.src);
   note("mistakes", document.querySelector('img[alt="Mistakes with Average"]')?.src);
-  note("legends", document.querySelector(".legendtext")?.textContent);
+  note("curves", document.querySelector(".bp-curves img")?.src);
 }).observe(document, {subtree: true, childList: true, characterData: true});
 """
 
@@ -17,7 +17,7 @@ new MutationObserver(() => {
 def test_curves_maps_and_mistakes_change_until_the_training_ends(visit):
     page = visit("playground?convolutions=1&ops=avg", size="phone", before=WATCH)
     expect(page.get_by_role("button", name="Replay")).to_be_visible()
-    for kind in ("maps", "mistakes", "legends"):
+    for kind in ("maps", "mistakes", "curves"):
         page.wait_for_function(f"seen.{kind}.size > 1")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 

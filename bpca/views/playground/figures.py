@@ -16,30 +16,36 @@ from bpca.views.playground.tasks import TASKS, TEST, Examples
 
 DESIGNED = "The tasks were designed to show these differences. On photos they are far smaller."
 
-_TILE, _GAP = 80, 4  # The sides of the pictures and of their maps all divide a tile's.
-_EMPTY = Image.new("RGBA", (1, 1), "#DDDDDD30")
+_TILE, _GAP = 80, 4  # A picture's side divides a tile's, so its pixels come out even.
+_CLEAR = "#FFFFFF00"
+_EMPTY = Image.new("RGBA", (_TILE, _TILE), "#DDDDDD30")
 _BRIGHTNESS = Scale(0, 1, "brightness", "grey")
 _SCORES = Scale(-3, 3, "standardised", "diverging")
 
 
 def _mosaic(rows: Sequence[Sequence[Image.Image]]) -> Image.Image:
-    """Rows of up to SHOWN small pictures, on a clear ground."""
+    """Rows of up to SHOWN tiles, on a clear ground."""
     pitch = _TILE + _GAP
-    mosaic = Image.new("RGBA", (SHOWN * pitch - _GAP, len(rows) * pitch - _GAP), "#FFFFFF00")
+    mosaic = Image.new("RGBA", (SHOWN * pitch - _GAP, len(rows) * pitch - _GAP), _CLEAR)
     for y, row in enumerate(rows):
         for x, picture in enumerate([*row, *[_EMPTY] * (SHOWN - len(row))]):
-            tile = picture.resize((_TILE, _TILE), Image.Resampling.NEAREST)
-            mosaic.paste(tile.convert("RGBA"), (x * pitch, y * pitch))
+            mosaic.paste(picture, (x * pitch, y * pitch))
     return mosaic
 
 
+def _tile(maps: np.ndarray, scale: Scale) -> Image.Image:
+    """One picture's (C, H, W) maps, laid out in a square with thin lines between them."""
+    across = int(np.ceil(len(maps) ** 0.5))
+    tile, side = Image.new("RGBA", (_TILE, _TILE), _CLEAR), max(_TILE // across, 2)
+    size = (side - 1, side - 1) if across > 1 else (side, side)
+    for place, values in enumerate(maps):
+        painted = scale.paint(values).resize(size, Image.Resampling.NEAREST).convert("RGBA")
+        tile.paste(painted, (place % across * side, place // across * side))
+    return tile
+
+
 def _paint(maps: np.ndarray, scale: Scale) -> list[Image.Image]:
-    """A picture for each of (N, C, H, W) maps, with its channels laid out in a square."""
-    count, channels, height, width = maps.shape
-    side = int(np.ceil(channels**0.5))
-    padded = np.pad(maps, [(0, 0), (0, side**2 - channels), (0, 0), (0, 0)])
-    squares = padded.reshape(count, side, side, height, width).swapaxes(2, 3)
-    return [scale.paint(square.reshape(side * height, side * width)) for square in squares]
+    return [_tile(one, scale) for one in maps]
 
 
 def pictures(setup: Setup, training: Examples, test: Examples) -> Sheet:
@@ -57,7 +63,7 @@ def _scales(race: Race) -> dict[str, Scale]:
     plain = [name for name in race.scores if not operator(name).signed]
     shared = _BRIGHTNESS
     if plain and race.setup.design.convolutions:
-        shared = Scale.shared((race.scores[name][-1][0].maps for name in plain), "filter response")
+        shared = Scale.shared((race.scores[name][-1][0].maps for name in plain), "response")
     return {name: shared if name in plain else _SCORES for name in race.scores}
 
 
@@ -93,6 +99,8 @@ def networks(race: Race, test: Examples) -> Sheet:
     ]
     pooled, wrong = zip(*columns, strict=True)
     order = "“{}” above, “{}” below".format(*task.classes)
+    if race.setup.design.convolutions:
+        order += "; a map a filter"
     rows = [
         SheetRow(pooled, "After pooling", order, legends=list(dict.fromkeys(scales.values()))),
         SheetRow(wrong, "Surest mistakes", "the picture above, its pooled map below"),

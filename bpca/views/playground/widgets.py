@@ -10,9 +10,9 @@ import streamlit as st
 
 from bpca.cache import cached
 from bpca.draw.sheet import Sheet
-from bpca.ui import charts, downloads, jobs, sheet, state, text
+from bpca.ui import downloads, jobs, sheet, state, text
 from bpca.ui.components import web_file
-from bpca.views.playground import figures
+from bpca.views.playground import figures, live_chart
 from bpca.views.playground.race import STEPS, Race, Setup, run
 from bpca.views.playground.tasks import TASKS, Examples
 
@@ -44,7 +44,7 @@ class _Player:
             self.step = -1
 
     def seek(self) -> None:
-        self.step, self.playing = st.session_state[_SLIDER], False
+        self.step = st.session_state[_SLIDER]
 
 
 def _player(setup: Setup, poolings: list[str]) -> _Player:
@@ -62,22 +62,28 @@ def _next_frame(calls: Iterator[int]) -> None:
 
 
 def _replay_controls(player: _Player) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.session_state[_SLIDER] = player.step
-        st.select_slider(
-            "Training step",
-            STEPS,
-            format_func="step {}".format,
-            key=_SLIDER,
-            on_change=player.seek,
-            label_visibility="collapsed",
-        )
-        label, icon = ("Pause", "pause") if player.playing else ("Play", "play_arrow")
-        if player.step == STEPS[-1]:
-            label, icon = "Replay", "replay"
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+        if player.playing:  # A moving slider would take a slow browser's old value for a drag.
+            st.progress(player.step / STEPS[-1], f"Step {player.step} of {STEPS[-1]}")
+            label, icon = "Pause", "pause"
+        else:
+            st.session_state[_SLIDER] = player.step
+            st.select_slider(
+                "Training step",
+                STEPS,
+                player.step,
+                "step {}".format,
+                key=_SLIDER,
+                on_change=player.seek,
+                label_visibility="collapsed",
+            )
+            at_end = player.step == STEPS[-1]
+            label, icon = ("Replay", "replay") if at_end else ("Play", "play_arrow")
         st.button(
             label, key="play", icon=f":material/{icon}:", on_click=player.toggle, size="small"
         )
+    if player.playing:
+        st.fragment(_next_frame, run_every=_FRAME_SECONDS)(count())
 
 
 @cached
@@ -86,12 +92,9 @@ def _first_seed(setup: Setup) -> tuple[Sheet, Examples]:
     return figures.pictures(setup, training, test), test
 
 
-def _reason(setup: Setup) -> None:
+def _reason(setup: Setup) -> str:
     usual = setup == Setup(setup.task, seeds=setup.seeds)
-    with st.container(key="reason"):
-        st.markdown(
-            f"**{'Why?' if usual else 'With the usual settings:'}** {TASKS[setup.task].reason}"
-        )
+    return f"**{'Why?' if usual else 'With the usual settings:'}** {TASKS[setup.task].reason}"
 
 
 def _offer(race: Race, networks: Sheet) -> None:
@@ -120,13 +123,11 @@ def watch(setup: Setup, poolings: list[str]) -> None:
         player.advance(outcome.value)
         if outcome.done:
             _replay_controls(player)
-            if player.playing:
-                st.fragment(_next_frame, run_every=_FRAME_SECONDS)(count())
     shown = outcome.value.until(player.step)
     networks = figures.networks(shown, test)
-    with left:
-        charts.show(figures.curves(shown), "Test accuracy during training")
-        _reason(setup)
+    with left, st.container(key="answer"):
+        st.html(live_chart.as_html(figures.curves(shown), f"Test accuracy to step {player.step}"))
+        st.markdown(_reason(setup))
     with right:
         sheet.show(networks, "networks")
     st.caption(figures.DESIGNED)

@@ -24,13 +24,13 @@ def test_every_bundled_lesson_is_listed(open_page):
 
 
 @pytest.mark.parametrize(("name", "number", "step"), STEPS, ids=[f"{n}-{k}" for n, k, _ in STEPS])
-def test_a_step_sets_up_its_page_asks_and_then_reveals(open_page, name, number, step):
+def test_a_step_sets_up_its_page_asks_and_then_reveals(open_page, finish, name, number, step):
     app = open_page(step.page, **step.settings, lesson=name, step=number)
     assert not app.warning and not app.error
     assert step.settings.keys() <= app.query_params.keys()
     assert not any("As you predicted" in text.value for text in app.markdown)
     app.button(key=f"lesson-guess-{step.choices.index(step.answer) + 1}").click().run()
-    assert any("As you predicted" in text.value for text in app.markdown)
+    assert any("As you predicted" in text.value for text in finish(app).markdown)
 
 
 @pytest.mark.parametrize("wrong", [{"lesson": "none"}, {"step": "9"}, {"guess": "7"}])
