@@ -40,8 +40,8 @@ _HOMES = {"load_checkpoint": "bpca.checkpoints", "load_image": "bpca.data.images
 
 
 def __getattr__(name: str) -> Any:
-    if name == "explain":
-        return import_module("bpca.explain")
+    if name in ("explain", "notebook"):
+        return import_module(f"bpca.{name}")
     if name in __all__:
         return getattr(import_module(_HOMES.get(name, "bpca.pooling")), name)
     raise AttributeError(f"module 'bpca' has no attribute {name!r}")

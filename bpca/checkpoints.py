@@ -110,6 +110,11 @@ def find_checkpoint(name: str | Path) -> Path:
     return path
 
 
+def short_name(path: Path) -> str:
+    """What a checkpoint's file is called in reports: its stem, or its run."""
+    return readable(path.parent.name if path.name == RUN_CHECKPOINT else path.stem)
+
+
 def write_tensors(path: Path, card: Card, tensors: dict[str, Tensor]) -> None:
     """Store `tensors` and `card` atomically."""
     plain = {  # Copies, as safetensors refuses tied weights.
@@ -215,5 +220,4 @@ def load_checkpoint(name: str | Path) -> Checkpoint:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
     digest.update(layer.encode())
-    label = path.parent.name if path.name == RUN_CHECKPOINT else path.stem
-    return Checkpoint(readable(label), card, model.eval(), digest.hexdigest())
+    return Checkpoint(short_name(path), card, model.eval(), digest.hexdigest())

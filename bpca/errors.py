@@ -9,6 +9,12 @@ class BpcaError(ValueError):
     """Bad input. The message names the cause and is fit to show to a user as plain text."""
 
 
+def listed(names: Sequence[str], most: int) -> str:
+    """The first few names, and how many more there are."""
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {more} more" if more > 0 else "")
+
+
 def refuse(problems: Sequence[str], advice: str) -> None:
     """Name a data set's problems, if there are any, all in one error."""
     if problems:

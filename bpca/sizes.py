@@ -57,6 +57,6 @@ def _parts(value: Any) -> list[Any]:
         return list(value)
     if hasattr(value, "to_plotly_json"):  # A figure or a part of one. Its public form is a copy.
         return [value._data if hasattr(value, "_data") else value._props]
-    if type(value).__module__.startswith(("bpca", "torch.nn", "scipy.sparse")):
+    if type(value).__module__.startswith(("bpca", "scipy.sparse")) or hasattr(value, "_modules"):
         return list(getattr(value, "__dict__", {}).values())
     return []

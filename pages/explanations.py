@@ -6,7 +6,7 @@ from bpca.analysis import networks
 from bpca.analysis.zones import predict_across
 from bpca.explain.methods import METHODS, PAGE_DEFAULT, PRESETS
 from bpca.pooling import POOLINGS
-from bpca.ui import controls, models, picker, shell
+from bpca.ui import controls, models, picker, shell, text
 from bpca.views.explanations.figures import OPACITY, SIGNS
 from bpca.views.explanations.widgets import views, zones
 
@@ -27,10 +27,13 @@ with more:
     controls.fold()
     family = controls.choice("network", "Network", networks.families(), style="menu", width=180)
     members = networks.members(family)
-    operators = {n: p.label for n, p in POOLINGS.items() if n in members or "max" in members}
+    swaps = any(entry.can_swap for entry in members.values())
+    names = [n for n in (networks.AS_BUILT, *POOLINGS) if n in members or (swaps and n in POOLINGS)]
+    operators = {name: networks.operator(name).label for name in names}
     own = [name for name, entry in members.items() if entry.is_users]
     if view == "maps":
-        usual = list(dict.fromkeys([*controls.THREE, *own]))
+        usual = [name for name in operators if name in (*controls.THREE, *own)]
+        usual = own if any(entry.module for entry in members.values()) else usual
         poolings = controls.several("ops", "Operators", operators, usual, width=310)
     else:
         one = own[0] if own else "bpca"
@@ -60,7 +63,7 @@ with more:
         sign = controls.choice("sign", "Evidence", SIGNS, style="menu", width=115)
         seeds = 1
         if repeated := [METHODS[name].label for name in methods if METHODS[name].repeated]:
-            few = 2 if entries[0].needs_vgg16 else 3
+            few = 2 if entries[0].is_slow else 3
             label = f"{', '.join(repeated)} seeds"
             seeds = controls.choice("seeds", label, range(1, 6), few, style="menu", width=90)
 
@@ -70,6 +73,8 @@ elif view == "rank":
     views.rank(choices)
 else:
     views.check(choices)
+for note in dict.fromkeys(note for subject in subjects for note in subject.network.notes):
+    st.caption(text.plain(note))
 picker.credit(picture)
 
 with st.expander("How to read this"):

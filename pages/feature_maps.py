@@ -1,5 +1,7 @@
 """Feature maps: what each operator keeps, block by block."""
 
+from typing import Any
+
 import streamlit as st
 
 from bpca.analysis import maps, networks
@@ -12,6 +14,7 @@ QUESTIONS = {
     "retraining, so differences add up block by block.",
     "trained": "Each network was **trained with its own operator**, and had the chance to adapt.",
 }
+MOST_BUTTONS = 8
 
 sentence = shell.heading()
 picture = picker.pick()
@@ -26,13 +29,13 @@ with more:
         bases = {
             n: e
             for n, e in networks.catalogue().items()
-            if e.pooling == "max" or (mode == "same" and e.is_users)
+            if e.pooling in ("max", networks.AS_BUILT) or (mode == "same" and e.is_users)
         }
         labels = {n: e.label if e.is_users or e.seed else e.family_label for n, e in bases.items()}
         base = bases[controls.choice("network", "Network", labels, style="menu", width=190)]
         poolings = controls.poolings()
         calibrated = mode == "same" or controls.switch("calibrate", "Calibrate", True)
-        choices = [maps.Choice(mode, base, pooling, calibrated) for pooling in poolings]
+        choices = maps.choices(mode, base, poolings, calibrated)
 sentence.markdown(QUESTIONS[mode])
 
 comparison = models.compute(
@@ -43,10 +46,12 @@ comparison = models.compute(
 )
 with main:
     blocks = {0: "All"} | {number: str(number) for number in range(1, comparison.depth + 1)}
-    block = controls.choice("block", "Block", blocks)
+    style: Any = "buttons" if comparison.depth <= MOST_BUTTONS else "menu"
+    block = controls.choice("block", "Block", blocks, style=style)
 with more:
     show = controls.choice("show", "Show", VIEWS, style="menu", width=160)
-    last = len(comparison.columns[0].blocks[(block or comparison.depth) - 1].after) - 1
+    shown = comparison.columns[0].blocks[block - 1 if block else 0 : block or comparison.depth]
+    last = max(len(each.after) for each in shown) - 1
     order, channel = "number", 0
     if show != "mean" and last:
         if comparison.channels_match:
@@ -56,6 +61,8 @@ with more:
     scale = controls.choice("scale", "Scale", SCALES, style="menu", width=160)
     differences = controls.switch("differences", "Differences")
 
+for note in comparison.notes:
+    st.caption(text.plain(note))
 if answers := top_five(comparison):
     text.table(answers, "Each network's five likeliest classes")
 drawn = maps_sheet(comparison, View(show, channel, block, scale, differences, order))
@@ -77,6 +84,11 @@ with st.expander("How to read this"):
   standardised maps, in standard deviations (SD), so a mere change of scale does not count.
 - **Calibrating** gives each swapped layer one gain and offset a channel, so that its outputs have
   max pooling's mean and spread on the sample photos.
-- **The receptive field** is what the filters can reach. BPCA also takes its axis from the whole
+- **In ResNet-18 and your own networks**, a block is any place where the maps shrink: a pooling, or
+  a convolution with a stride. The diagram marks it among the sizes of the network's maps; places
+  that work side by side, such as a shortcut, share a slope. *Same input* uses that place's window,
+  stride and padding. A 1×1 window leaves an operator nothing to choose from.
+- **The receptive field** is what the filters can reach, and is left out where that is not known.
+  BPCA also takes its axis from the whole
   map, so every pixel has some slight say.
 """)

@@ -76,9 +76,11 @@ def random_blocks():
 @pytest.fixture
 def random_vgg(random_blocks, monkeypatch, tmp_path_factory):
     """VGG-16's blocks with random weights, in place of the download."""
+    from bpca import hub
     from bpca.models import vgg
 
-    monkeypatch.setattr(vgg, "weights_path", lambda: tmp_path_factory.getbasetemp() / "random")
+    files = {hub.VGG16: tmp_path_factory.getbasetemp() / "random"}
+    monkeypatch.setattr(hub, "cached_weights", files.get)
     monkeypatch.setattr(vgg, "load_vgg16", lambda: SimpleNamespace(blocks=random_blocks))
     return random_blocks
 

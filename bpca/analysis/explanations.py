@@ -10,16 +10,18 @@ from uuid import uuid4
 import numpy as np
 from torch import Tensor
 
+from bpca.analysis.picture import Picture
 from bpca.analysis.zones import Subject, Zone
 from bpca.cache import recall, remember
+from bpca.display import Displayed
 from bpca.explain import METHODS, Attribution, Progress, preset, stream
 from bpca.explain.methods import find_method
 from bpca.explain.run import Request, check_limit, count_passes, plan
 from bpca.progress import Report, silent
 
 
-@dataclass(frozen=True, eq=False)
-class Explanation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(Displayed):
     """One network's maps for one zone. An empty zone has none."""
 
     pooling: str
@@ -34,7 +36,13 @@ class Explanation:
     finished: frozenset[str] = frozenset()
     agreement: dict[str, tuple[float, int]] = field(default_factory=dict)
     """For a repeated method: the mean correlation between its maps, and over how many seeds."""
+    picture: Picture | None = None
+    warning: str = ""
+    """Says so if the network, or a layer that was swapped in, is untrained."""
     key: str = field(default_factory=lambda: uuid4().hex, init=False)
+
+    def __repr__(self) -> str:
+        return f"<Explanation of {self.zone}: {', '.join(self.results) or 'no maps'}>"
 
     def map(self, method: str) -> np.ndarray:
         return self.results[method].maps[0].numpy()
@@ -107,9 +115,10 @@ def blank(subject: Subject, zone: Zone) -> Explanation:
     network, target = subject.network, subject.target(zone)
     count = int(target.count_nonzero())
     score = float((subject.probabilities * target).sum()) / count if count else None
-    return Explanation(
+    found = Explanation(
         network.pooling, network.origin, zone.describe(network.classes), target, score
     )
+    return replace(found, picture=subject.picture, warning=network.warning)
 
 
 def explain(

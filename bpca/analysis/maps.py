@@ -1,101 +1,101 @@
 """Feature maps around each pooling layer, for operators set side by side."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
 
-from bpca.analysis import networks
+from bpca.analysis import networks, swaps
 from bpca.analysis.networks import Entry, Network
+from bpca.analysis.passage import Site, Step, as_array, passage
 from bpca.analysis.picture import Picture
-from bpca.analysis.structure import Retention, retention
+from bpca.analysis.structure import Retention, retentions
 from bpca.cache import cached
+from bpca.display import Displayed
 from bpca.errors import BpcaError
-from bpca.models import CLASSIFICATION, Stage
-from bpca.models.inference import finite
-from bpca.pooling import POOLINGS, create_pool
+from bpca.pooling import create_pool
+from bpca.pooling.padding import pad_maps
 from bpca.progress import Report, silent, tracked
 
 MODES = {"same": "Same input", "swap": "Swapped in", "trained": "Trained apart"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Block:
-    """(C, H, W) maps before one pooling layer and (C, h, w) maps after it."""
+    """(C, H, W) maps before one place where they shrink, and the smaller maps after it."""
 
     before: np.ndarray
     after: np.ndarray
-    kept: Retention
-    field: tuple[float, float]
-    """An output's receptive field, in picture sides: its width, and its centre's offset."""
+    kept: Retention | None
+    """None after a convolution, whose channels are new ones."""
+    site: Site
+
+    def __repr__(self) -> str:
+        return f"Block({self.before.shape} to {self.after.shape}, {self.kept})"
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     """One operator's way through a network."""
 
-    key: str
+    key: str = field(repr=False)
     name: str
     label: str
     pooling: str
-    blocks: list[Block]
+    blocks: list[Block] = field(repr=False)
     top: list[tuple[str, float]]
     """A classifier's five likeliest classes, where the operator ran through all of it."""
+    notes: tuple[str, ...] = field(default=(), repr=False)
+    """What a swap replaced and left, and whether the operator's weights are untrained."""
 
 
-def receptive_fields(model: Any, stages: Sequence[Stage], size: int) -> list[tuple[float, float]]:
-    """`Block.field` for each stage, from the sizes of the filters on the way to it."""
-
-    def reach(layers: nn.Module) -> int:
-        weights = (getattr(layer, "weight", None) for layer in layers.modules())
-        return sum(w.shape[-1] - 1 for w in weights if w is not None and w.ndim == 4)
-
-    width, fields = 1.0 + reach(getattr(model, "entry", nn.Identity())), []
-    offset = (1 - size / stages[0].before.shape[-1]) / 2  # A strided entry skips the odd pixels.
-    for block, stage in zip(model.blocks, stages, strict=True):
-        width += (reach(block) + 1) * size / stage.before.shape[-1]
-        fields.append((width / size, offset / size))
-    return fields
-
-
-def _array(maps: Tensor) -> np.ndarray:
-    return finite(maps[0].float().cpu()).contiguous().numpy()
-
-
-def _block(before: np.ndarray, after: Tensor, field: tuple[float, float]) -> Block:
-    pooled = _array(after)
-    return Block(
-        before, pooled, retention(torch.from_numpy(before), torch.from_numpy(pooled)), field
-    )
+def _block(step: Step, after: np.ndarray) -> Block:
+    [kept] = retentions(step.before, [after], step.site.window)
+    return Block(step.before, after, kept, step.site)
 
 
 @cached
-@torch.inference_mode()
 def own_maps(network: Network, picture: Picture) -> Column:
     """The maps of a network as it stands."""
-    images, entry = picture.tensor(network.entry.size)[None], network.entry
-    stages, top = network.stages(images), []
-    fields = receptive_fields(network.predict.network, stages, entry.size)
-    blocks = [_block(_array(s.before), s.after, f) for s, f in zip(stages, fields, strict=True)]
-    if entry.task == CLASSIFICATION:
-        probabilities = finite(network.predict(images.to(network.device))[0].cpu())
+    (steps, probabilities), top = passage(network, picture), []
+    blocks = [
+        Block(step.before, step.after, None, step.site)
+        if step.site.window.kind == "conv"
+        else _block(step, step.after)
+        for step in steps
+    ]
+    if probabilities is not None:
         best = probabilities.argsort(descending=True)[:5].tolist()
         top = [(network.classes[index], probabilities[index].item()) for index in best]
-    key, label = f"{network.key}/{picture.key}", POOLINGS[network.pooling].label
-    return Column(key, network.pooling, label, network.pooling, blocks, top)
+    key, name = f"{network.key}/{picture.key}", network.pooling
+    return Column(key, name, network.label, name, blocks, top, network.notes)
+
+
+def _pooled(step: Step, pooling: str) -> np.ndarray:
+    """An operator on a site's own windows, which give maps of the network's own size."""
+    window, (channels, *sides), wanted = step.site.window, step.before.shape, step.after.shape[1:]
+    padding, margins = [], []
+    for axis, (size, stride) in enumerate(zip(window.kernel_size, window.stride, strict=True)):
+        padding.append(min(window.padding[axis], size // 2))
+        lacking = max((wanted[axis] - 1) * stride + size - sides[axis] - 2 * padding[-1], 0)
+        # Rounding up adds less than a stride, at the far edge. "Same" padding is shared out.
+        near = lacking // 2 if lacking >= stride else 0
+        margins = [near, lacking - near, *margins]
+    pool = create_pool(pooling, window.kernel_size, window.stride, tuple(padding), channels).eval()
+    maps = pad_maps(torch.tensor(step.before)[None], tuple(margins))
+    return as_array(pool(maps)[..., : wanted[0], : wanted[1]])
 
 
 @cached
 @torch.inference_mode()
 def repooled_maps(network: Network, picture: Picture, pooling: str) -> Column:
-    """An operator applied to the maps that reach each of a network's own pooling layers."""
-    own, pool = own_maps(network, picture), create_pool(pooling).eval()
-    blocks = [_block(b.before, pool(torch.tensor(b.before)[None]), b.field) for b in own.blocks]
-    return Column(f"{own.key}/{pooling}", pooling, POOLINGS[pooling].label, pooling, blocks, [])
+    """An operator applied to the maps that reach each place where a network shrinks them."""
+    key, label = f"{network.key}/{picture.key}/{pooling}", swaps.fresh_label(pooling)
+    blocks = [_block(step, _pooled(step, pooling)) for step in passage(network, picture).steps]
+    return Column(key, pooling, label, pooling, blocks, [], swaps.untrained_note(pooling))
 
 
 @dataclass(frozen=True)
@@ -114,14 +114,26 @@ class Choice:
         return own_maps(networks.swapped(network, self.pooling, self.calibrated), picture)
 
 
-@dataclass(frozen=True, eq=False)
-class MapComparison:
+def choices(
+    mode: str, entry: Entry, poolings: Sequence[str], calibrated: bool = True
+) -> list[Choice]:
+    """Operators in one network. Swaps follow the network itself, if no operator stands for it."""
+    own = [entry.pooling] if mode == "swap" and entry.pooling == networks.AS_BUILT else []
+    return [Choice(mode, entry, pooling, calibrated) for pooling in [*own, *poolings]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MapComparison(Displayed):
     """Columns of maps for one picture."""
 
     mode: str
     title: str
     picture: Picture
     columns: list[Column]
+
+    def __repr__(self) -> str:
+        names = ", ".join(column.label for column in self.columns)
+        return f"<MapComparison: {self.title}; {self.depth} blocks of {names}>"
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -137,11 +149,18 @@ class MapComparison:
         """Whether there are columns to compare in which one channel is one filter's."""
         return self.mode != "trained" and len(self.columns) > 1
 
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(note for column in self.columns for note in column.notes))
+
     def figures(self) -> list[dict[str, object]]:
         """What survives each block, one row for each operator."""
+        named = any(column.blocks[0].site.name for column in self.columns)
         return [
-            {"block": number, "operator": column.name}
-            | {"structure": block.kept.structure, "edges": block.kept.edges}
+            {"block": number}
+            | ({"layer": block.site.name} if named else {})
+            | {"operator": column.name}
+            | asdict(block.kept or Retention(None, None))
             for column in self.columns
             for number, block in enumerate(column.blocks, start=1)
         ]
@@ -193,4 +212,6 @@ def compare(
         "swap": f"{kind}: each operator swapped in, {calibration}",
         "trained": f"{kind} trained apart, each with its own pooling",
     }[first.mode]
+    if first.mode == "trained" and any(c.entry.architecture == networks.OUTSIDE for c in choices):
+        title = "Networks as they were built" if mixed else f"{kind}, as it was built"
     return MapComparison(first.mode, title, picture, columns)

@@ -1,93 +1,50 @@
 """The networks that pages and commands can choose, each loaded once and never changed."""
 
+import copy
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from bpca import paths
+from bpca import hub, paths
+from bpca.analysis import outside, swaps
+from bpca.analysis.entries import (
+    AS_BUILT,
+    FAMILIES,
+    OUTSIDE,
+    RESNET18,
+    Entry,
+    differ_only_in_pooling,
+    operator,
+    short_labels,
+)
 from bpca.cache import cached
 from bpca.checkpoints import available_checkpoints, find_checkpoint, load_checkpoint, read_card
-from bpca.data.images import to_tensor
-from bpca.data.samples import SAMPLES, load_sample
+from bpca.data.download import weights_file
 from bpca.devices import memory_format, pick_device
 from bpca.errors import BpcaError
 from bpca.files import readable
-from bpca.models import ARCHITECTURES, CLASSIFICATION, DEFAULT_ARCHITECTURE, Stage, Staged, vgg
+from bpca.models import ARCHITECTURES, CLASSIFICATION, DEFAULT_ARCHITECTURE, Stage, Staged, vgg, zoo
+from bpca.models.adapted import Adapted
 from bpca.models.inference import Probabilities, for_inference
-from bpca.pooling import POOLINGS, find_pooling, swap_pooling
+from bpca.models.weights import put_weights, read_weights
+from bpca.pooling import POOLINGS, find_pooling
 from bpca.training.run import identity
+
+__all__ = ["AS_BUILT", "OUTSIDE", "Entry", "differ_only_in_pooling", "operator", "short_labels"]
 
 VGG16 = vgg.NAME
 DEFAULT_FAMILY = DEFAULT_ARCHITECTURE
 
-_FAMILIES = {name: entry.label for name, entry in ARCHITECTURES.items()} | {
-    VGG16: "VGG-16 (ImageNet)",
-    "cifar100": "VGG-16 (CIFAR-100)",
-    "food": "VGG-16 (Food)",
+_PRETRAINED = {
+    name: Entry(name, name, architecture, "max", CLASSIFICATION, vgg.SIZE, (), name, name)
+    for name, architecture in ((VGG16, VGG16), (RESNET18, OUTSIDE))
 }
-_CALIBRATION_VIEWS = 12
-
-
-@dataclass(frozen=True)
-class Entry:
-    """What is known of a network before it is loaded."""
-
-    name: str
-    family: str
-    """Shared by bundled networks of one recipe, or by a comparison's; a user's run is its own."""
-    architecture: str
-    pooling: str
-    task: str
-    size: int
-    classes: tuple[str, ...]
-    """Empty for ImageNet's, until the network is loaded."""
-    needs_vgg16: bool
-    """Such networks need the download, and are slow enough to belong in the job queue."""
-    key: str
-    """Changes whenever the weights do."""
-    path: Path | None = None
-    """Its checkpoint, if it has one."""
-    comparison: str = ""
-    """The folder of the `bpca compare` that trained it."""
-    seed: int = 0
-    unpooling: bool = False
-    training: str = ""
-    """Equal for networks that differ in nothing but their seed."""
-
-    @property
-    def is_users(self) -> bool:
-        return self.family not in _FAMILIES
-
-    @property
-    def family_label(self) -> str:
-        return self.comparison or _FAMILIES.get(self.family, self.name)
-
-    @property
-    def label(self) -> str:
-        pooling = POOLINGS[self.pooling].label
-        if self.comparison:
-            variant = f"{pooling} with unpooling" if self.unpooling else pooling
-            return f"{variant}, seed {self.seed} · {self.comparison}"
-        if self.is_users:
-            return self.name
-        return f"{self.family_label} · {pooling}" + (f", seed {self.seed}" if self.seed else "")
-
-
-def differ_only_in_pooling(entries: Iterable[Entry]) -> bool:
-    """Whether an operator's name is enough to tell each of these networks from the others."""
-    return len({(entry.family, entry.seed, entry.unpooling) for entry in entries}) == 1
-
-
-def short_labels(entries: Sequence[Entry]) -> list[str]:
-    """The operators' names where the networks differ in nothing else."""
-    first = entries[0]
-    alike = differ_only_in_pooling(entries) and (first.comparison or not first.is_users)
-    return [POOLINGS[entry.pooling].label if alike else entry.label for entry in entries]
+_offered: dict[str, Entry] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,24 +58,47 @@ class Network:
     classes: tuple[str, ...]
     predict: Probabilities
     device: torch.device
+    notes: tuple[str, ...] = ()
+    """What a swap replaced and left."""
+
+    def __repr__(self) -> str:
+        about = f"{self.entry.task}, {len(self.classes):,} classes, {self.entry.size} px"
+        return "\n".join([f"<Network {self.name}: {about}>", *self.notes])
+
+    @property
+    def name(self) -> str:
+        swap = "" if self.origin == "trained" else f" + {self.label}"
+        return self.entry.name + swap
+
+    @property
+    def warning(self) -> str:
+        """Two words for a caption, if any of its weights are random."""
+        if self.entry.untrained:
+            return "Untrained network"
+        is_fresh = self.origin != "trained" and find_pooling(self.pooling).learns
+        return "Untrained layer" if is_fresh else ""
+
+    @property
+    def label(self) -> str:
+        """Its operator's."""
+        is_own = self.origin == "trained"
+        return operator(self.pooling).label if is_own else swaps.fresh_label(self.pooling)
 
     @property
     def key(self) -> str:
-        return f"{self.entry.key}/{self.pooling}/{self.origin}/{self.device}"
+        return "/".join([self.entry.key, self.pooling, self.origin, str(self.device), *self.notes])
 
     @property
     def tested_in_bfloat16(self) -> bool:
         """A user's weights or layer, a swap and random weights are not what was tested."""
         is_bundled = self.origin == "trained" and not self.entry.is_users
-        return is_bundled and ARCHITECTURES[self.entry.architecture].tested_in_bfloat16
+        known = ARCHITECTURES.get(self.entry.architecture)
+        return is_bundled and known is not None and known.tested_in_bfloat16
 
     def stages(self, images: Tensor) -> list[Stage]:
         """The maps around each pooling layer, for (N, 3, H, W) pictures in [0, 1]."""
         network = cast(Staged, self.predict.network)
         return network.stages(images.to(self.device, memory_format=memory_format(self.device)))
-
-
-_VGG16 = Entry(VGG16, VGG16, VGG16, "max", CLASSIFICATION, vgg.SIZE, (), True, VGG16)
 
 
 @cached
@@ -141,7 +121,7 @@ def _entry(name: str, path: Path, version: tuple[int, int]) -> Entry:
         task=card.task,
         size=card.size,
         classes=tuple(card.classes),
-        needs_vgg16=card.needs_vgg16,
+        download=VGG16 if card.needs_vgg16 else "",
         key=f"{readable(path)}@{version}",
         path=path,
         comparison=comparison,
@@ -156,26 +136,43 @@ def _describe(name: str, path: Path) -> Entry:
     return _entry(name, path, (status.st_mtime_ns, status.st_size))
 
 
-def find(name: str) -> Entry:
-    """The entry for `vgg16`, a checkpoint's name, a run's folder or a file."""
-    return _VGG16 if name == VGG16 else _describe(readable(name), find_checkpoint(name))
+def find(network: str | nn.Module, **facts: Any) -> Entry:
+    """The entry for `vgg16`, `resnet18`, a checkpoint's name, a run's folder, a file or a module.
+
+    A module takes the `facts` of `outside.from_module`. Text never runs code, nor downloads.
+    """
+    if isinstance(network, nn.Module):
+        return outside.from_module(network, **facts)
+    if facts:
+        raise BpcaError(f"{network} has its own {', '.join(facts)}: only a module needs those.")
+    return _PRETRAINED.get(network) or _describe(readable(network), find_checkpoint(network))
+
+
+def offer(entries: Iterable[Entry]) -> None:
+    """Put the networks that the command line named first on every page."""
+    _offered.update({entry.name: entry for entry in entries})
+
+
+def offered() -> list[Entry]:
+    return list(_offered.values())
 
 
 def catalogue(task: str | None = None) -> dict[str, Entry]:
-    """Every network that can be opened by name: the bundled ones in order, then the user's."""
-    entries = [_VGG16]
+    """Every network that a page can open: those offered, the bundled ones, then the user's runs."""
+    entries = list(_PRETRAINED.values())
     for name, path in available_checkpoints().items():
         try:
             entries.append(_describe(name, path))
         except (BpcaError, OSError):
             continue  # One damaged run must not take the others off the page.
     entries = [e for e in entries if e.pooling in POOLINGS and task in (None, e.task)]
-    families = [*_FAMILIES, *(entry.family for entry in entries)]
+    families = [*FAMILIES, *(entry.family for entry in entries)]
     poolings = list(POOLINGS)
     entries.sort(
         key=lambda e: (families.index(e.family), e.seed, e.unpooling, poolings.index(e.pooling))
     )
-    return {entry.name: entry for entry in entries}
+    first = {name: entry for name, entry in _offered.items() if task in (None, entry.task)}
+    return first | {entry.name: entry for entry in entries if entry.name not in first}
 
 
 def families(task: str | None = None) -> dict[str, str]:
@@ -194,6 +191,8 @@ def members(family: str, like: Entry | None = None) -> dict[str, Entry]:
         own = [like, *sorted(own, key=lambda entry: entry.seed != like.seed)]
     if not own:
         raise BpcaError(f"There is no network {family!r}. Choose from {', '.join(families())}.")
+    if own[0].architecture == OUTSIDE:
+        return {own[0].pooling: own[0]}
     first, found = own[0], {}
     kind = first.architecture, first.classes
     alike = [e for e in entries if not e.is_users and (e.architecture, e.classes) == kind]
@@ -213,36 +212,50 @@ def load(entry: Entry, device: str = "auto") -> Network:
     return _load(entry, pick_device(device))
 
 
+def _resnet18() -> Entry:
+    model, path = zoo.create(hub.RESNET18, pretrained=False), weights_file(RESNET18)
+    put_weights(model, read_weights(path), readable(path))
+    return outside.from_module(model)
+
+
 @cached
 def _load(entry: Entry, device: torch.device) -> Network:
+    if entry.architecture == OUTSIDE:
+        source = entry if entry.module else _resnet18()
+        # Not `for_inference`: folding its batch norms would change the maps that it shows.
+        own = cast(Adapted, source.module)
+        predict = Probabilities(own if device.type == "cpu" else copy.deepcopy(own).to(device))
+        return Network(entry, entry.pooling, "trained", source.classes, predict.eval(), device)
     if entry.path is None:
-        model: torch.nn.Module = vgg.load_vgg16()
-        classes = tuple(vgg.imagenet_classes())
+        model: nn.Module = vgg.load_vgg16()
+        classes = tuple(zoo.imagenet_classes())
     else:
         model, classes = load_checkpoint(entry.path).model, entry.classes
     return Network(entry, entry.pooling, "trained", classes, for_inference(model, device), device)
 
 
-def _calibration_batch(size: int) -> Tensor:
-    photos = [name for name, sample in SAMPLES.items() if sample.group == "Photos"]
-    return torch.stack([to_tensor(load_sample(n), size) for n in photos[:_CALIBRATION_VIEWS]])
-
-
 @cached
-def swapped(network: Network, pooling: str, calibrated: bool = True) -> Network:
-    """A network trained with max pooling, with another operator put in and no retraining."""
-    find_pooling(pooling)
-    if pooling == network.pooling:
+def swapped(network: Network, pooling: str, calibrated: bool = True, **choice: Any) -> Network:
+    """The network with another operator put in and no retraining.
+
+    That replaces its max pooling or, in a user's network with none, `Entry.swaps`. A `choice` of
+    `layers` or `kinds`, as `swap_pooling` takes them, replaces those instead.
+    """
+    entry = network.entry
+    if pooling == network.pooling and not choice:
         return network
-    if network.pooling != "max":
+    find_pooling(pooling)
+    if network.pooling not in ("max", AS_BUILT) or network.origin != "trained":
         raise BpcaError(
-            f"{network.entry.name} was trained with {network.pooling}, and only max pooling can "
-            "be swapped. Choose a network trained with max."
+            f"{network.name} has {network.pooling} pooling, and only max pooling can be swapped. "
+            "Choose a network trained with max."
         )
-    batch = _calibration_batch(network.entry.size).to(network.device) if calibrated else None
-    predict: Any = swap_pooling(network.predict, pooling, batch, share_weights=True)
+    pictures = None
+    if calibrated:
+        pictures = swaps.calibration_batch(entry.size).to(network.device)
+    predict, notes = swaps.swap(entry, network.predict, pooling, pictures, choice)
     origin = "calibrated" if calibrated else "swapped"
-    return replace(network, pooling=pooling, origin=origin, predict=predict.eval())
+    return replace(network, pooling=pooling, origin=origin, predict=predict, notes=notes)
 
 
 def across(family: str, poolings: Iterable[str], device: str = "auto") -> list[Network]:

@@ -21,6 +21,7 @@ from bpca import paths
 from bpca.analysis.paired import Difference, Interval, resamples, summarise
 from bpca.cache import cached
 from bpca.data.changes import CHANGES, Condition, condition
+from bpca.display import Displayed
 from bpca.errors import BpcaError
 from bpca.files import readable
 from bpca.metrics import main_score
@@ -36,8 +37,8 @@ def _draws(count: int) -> np.ndarray:
     return np.stack([weights.astype(np.uint8) for weights in resamples(count)])
 
 
-@dataclass(frozen=True, eq=False)
-class Curves:
+@dataclass(frozen=True, eq=False, repr=False)
+class Curves(Displayed):
     """One network's `tally` of every picture under every condition."""
 
     network: str
@@ -53,6 +54,10 @@ class Curves:
     conditions: tuple[Condition, ...]
     tallies: np.ndarray
     """(conditions, pictures, 3, K). A classifier's has K = 1."""
+
+    def __repr__(self) -> str:
+        scored = f"{len(self.pictures):,} pictures in {len(self.conditions)} conditions"
+        return f"<Curves: {self.network} on {scored}>"
 
     @property
     def measure(self) -> str:

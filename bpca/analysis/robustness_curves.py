@@ -1,11 +1,13 @@
 """Curves that are shown together: their points with intervals, and their paired differences."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from bpca.analysis.paired import summarise
 from bpca.analysis.robustness import Curves, by_seed, can_pair, gap, widest
 from bpca.data.changes import CHANGES, UNCHANGED, Condition, condition, conditions
+from bpca.display import Displayed
 
 Groups = Mapping[str, Sequence[Curves]]
 """Each curve's name, with one network's scores or with one operator's, a seed each."""
@@ -40,6 +42,19 @@ def points(groups: Groups, only: str | None = None) -> list[Point]:
         if only in (None, change)
         for amount in CHANGES[change].steps
     ]
+
+
+@dataclass(frozen=True, repr=False)
+class CurveSet(Displayed):
+    """Curves as one figure."""
+
+    groups: Groups
+
+    def __repr__(self) -> str:
+        return f"<CurveSet: {', '.join(self.groups)}. {describe(self.groups)}>"
+
+    def points(self) -> list[Point]:
+        return points(self.groups)
 
 
 def poolings(groups: Groups) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from bpca.analysis.networks import Entry, Network
 from bpca.analysis.robustness import CURVES, Curves, read_curves, stored, to_bytes, users_folder
 from bpca.analysis.segmentation import trained_key
 from bpca.cache import cached
-from bpca.checkpoints import read_card
+from bpca.checkpoints import Card, preprocessing, read_card
 from bpca.data.changes import Condition, conditions
 from bpca.data.examples import Example
 from bpca.data.images import to_tensor
@@ -29,6 +29,7 @@ from bpca.models.masks import without
 from bpca.progress import Report, silent, within
 from bpca.training import evaluate
 from bpca.training.evaluate import BATCH, Split
+from bpca.training.result import Result
 
 
 @cached
@@ -44,6 +45,20 @@ def open_split(network: Network, data: Path, name: str | None = None) -> Split:
     """The pictures that `bpca evaluate` would score this network on."""
     key = trained_key(network.entry) if network.entry.task == SEGMENTATION else None
     return evaluate.open_split(data, list(network.classes), key, name)
+
+
+def evaluate_network(
+    network: Network, data: Path, split: str | None = None, report: Report = silent
+) -> Result:
+    """Any network's scores on the pictures as they are. With no checkpoint, its card is short."""
+    entry, chosen = network.entry, open_split(network, data, split)
+    key = chosen.listing.mask_values if entry.task == SEGMENTATION else None
+    scores = evaluate.score(
+        network.predict, entry.size, chosen.examples, key, network.device, report
+    )
+    card = Card(entry.name, network.pooling, {}, list(network.classes), preprocessing(entry.size))
+    card = read_card(entry.path) if entry.path else card
+    return Result(asdict(card), chosen.listing.about["name"], chosen.name, scores)
 
 
 def _names(split: Split) -> tuple[str, ...]:

@@ -20,6 +20,7 @@ from bpca.data.marks import UNLABELLED
 from bpca.data.mask_key import MaskKey
 from bpca.data.masks import TrueMask, fitted
 from bpca.devices import describe
+from bpca.display import Displayed
 from bpca.errors import BpcaError
 from bpca.metrics import MaskScores, confusion_matrix
 from bpca.models import SEGMENTATION
@@ -39,7 +40,9 @@ def segmenter(entry: Entry, device: str = "auto") -> Network:
 
 @cached
 def trained_key(entry: Entry) -> MaskKey:
-    """How the masks that trained a network marked its classes."""
+    """How the masks that trained a network marked its classes. A user's own count from 0."""
+    if entry.module:
+        return MaskKey(entry.classes, tuple(range(len(entry.classes))))
     card = read_card(find_checkpoint(entry.path or entry.name))
     return MaskKey.of_card(card.classes, card.data)
 
@@ -62,8 +65,8 @@ class Scoring:
     """The classes that the mask's set never marks, and that the network is not scored on."""
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction(Displayed):
     """One network's answer for one picture."""
 
     key: str
@@ -71,9 +74,14 @@ class Prediction:
     probabilities: Tensor
     seconds: float
     device: str
+    picture: Picture
     scoring: Scoring | None = None
     unscored: str = ""
     """Why the picture's true mask cannot score this network."""
+
+    def __repr__(self) -> str:
+        score = f", mIoU {self.scores.miou:.3f}" if self.scores else ""
+        return f"<Prediction: {self.entry.name} on {self.picture.name}{score}>"
 
     @property
     def scores(self) -> MaskScores | None:
@@ -101,7 +109,7 @@ def predict(network: Network, picture: Picture, condition: Condition = UNCHANGED
     with torch.inference_mode():
         output = network.predict(images.to(network.device))[0].cpu()
     seconds, key = time.perf_counter() - start, f"{network.key}/{picture.key}/{condition}"
-    prediction = Prediction(key, network.entry, output, seconds, describe(network.device))
+    prediction = Prediction(key, network.entry, output, seconds, describe(network.device), picture)
     if picture.mask is None or network.entry.task != SEGMENTATION:
         return prediction
     try:

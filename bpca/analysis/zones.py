@@ -10,6 +10,7 @@ from torch import Tensor
 from bpca.analysis.networks import Network, across
 from bpca.analysis.picture import Picture
 from bpca.cache import cached
+from bpca.display import Displayed
 from bpca.errors import BpcaError
 from bpca.explain import border_zone, class_zone, common_border, connected_zone
 from bpca.progress import Report, tracked
@@ -46,18 +47,27 @@ class Zone:
         return f"{kind}{classes[self.index]}{other}"
 
 
-@dataclass(frozen=True, eq=False)
-class Subject:
+@dataclass(frozen=True, eq=False, repr=False)
+class Subject(Displayed):
     """A network, a picture as it takes it, and what it predicts."""
 
     network: Network
-    picture_key: str
+    picture: Picture
     image: Tensor
     probabilities: Tensor
 
+    def __repr__(self) -> str:
+        top = ", ".join(f"{name} {share:.0%}" for name, share in self.top(3))
+        return f"<Subject: {self.network.name} on {self.picture.name}: {top}>"
+
+    def top(self, count: int = 5) -> list[tuple[str, float]]:
+        """The likeliest classes, each with its mean probability."""
+        classes, likeliest = self.network.classes, self.likeliest()[:count]
+        return [(classes[k], self.probabilities[k].mean().item()) for k in likeliest]
+
     @property
     def key(self) -> str:
-        return f"{self.network.key}/{self.picture_key}"
+        return f"{self.network.key}/{self.picture.key}"
 
     @property
     def side(self) -> int:
@@ -107,7 +117,7 @@ def predict(network: Network, picture: Picture) -> Subject:
         probabilities = network.predict(image[None].to(network.device))[0].cpu().contiguous()
     if not probabilities.isfinite().all():
         raise BpcaError(f"{network.entry.label} gives NaN or infinity. Its weights may be damaged.")
-    return Subject(network, picture.key, image, probabilities)
+    return Subject(network, picture, image, probabilities)
 
 
 def predict_across(

@@ -10,6 +10,7 @@ import typer
 from typer.core import TyperCommand
 
 from bpca.cli.console import complain
+from bpca.cli.networks import ORDER
 from bpca.errors import BpcaError
 
 COMMANDS = [
@@ -35,6 +36,11 @@ LABS = [
 
 class _Command(TyperCommand):
     """Its help lists a registry's names in place of `<module:REGISTRY>`, when it is asked for."""
+
+    def parse_args(self, context: Any, args: list[str]) -> list[str]:
+        *_, typed = self.make_parser(context).parse_args(list(args))
+        context.meta[ORDER] = [parameter.name for parameter in typed]
+        return super().parse_args(context, args)
 
     def format_help(self, context: Any, formatter: Any) -> None:
         for option in self.params:

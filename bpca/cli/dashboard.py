@@ -8,10 +8,13 @@ import typer
 
 from bpca.cli import options
 from bpca.cli.console import out
+from bpca.cli.networks import Described, describes_networks
 from bpca.errors import BpcaError
 
 
+@describes_networks
 def dashboard(
+    described: Described,
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, show_default="the first free from 8501")
     ] = None,
@@ -26,6 +29,13 @@ def dashboard(
         list[Path] | None,
         typer.Option(help="Offer a folder of pictures in the picker. It may be repeated."),
     ] = None,
+    checkpoint: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Offer a network on the pages: timm:NAME, FILE.py:NAME or a checkpoint's file. "
+            "It may be repeated, each with its own options after it."
+        ),
+    ] = None,
     pooling: options.OwnLayers = None,
     device: options.Device = "auto",
     browser: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True,
@@ -39,6 +49,10 @@ def dashboard(
     port = launch.free_port(host, port)
     if pooling:
         options.pooling_names(pooling)
+    if checkpoint or described.values:
+        from bpca.analysis import networks
+
+        networks.offer(described.entries(checkpoint or ()))
     if device != "auto":  # Otherwise torch loads while the browser starts.
         from bpca.devices import prefer_device
 

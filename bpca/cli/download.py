@@ -13,7 +13,7 @@ def download(
         typer.Argument(help="One of <bpca.data.download:DOWNLOADS>.", show_default="list them"),
     ] = None,
 ) -> None:
-    """Fetch a data set or VGG-16. Repeat the command to resume a data set."""
+    """Fetch a data set, VGG-16 or ResNet-18. Repeat the command to resume a data set."""
     from bpca.data import download as downloads
 
     if name is None:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from bpca import paths
-from bpca.data import hub, transfer
+from bpca import hub, paths
+from bpca.data import transfer
 from bpca.errors import BpcaError
 from bpca.progress import Report, silent
 
@@ -33,13 +33,14 @@ class Archive:
 
 @dataclass(frozen=True)
 class Download:
-    """A data set, made of archives; or, with none, VGG-16 from the Hugging Face hub."""
+    """A data set, made of archives; or weights, from a `repo` on the Hugging Face hub."""
 
     label: str
     megabytes: int
     credit: str
     folder: str = ""
     archives: tuple[Archive, ...] = ()
+    repo: str = ""
 
     @property
     def resumes(self) -> bool:
@@ -82,7 +83,16 @@ DOWNLOADS: dict[str, Download] = {
         ),
     ),
     "vgg16": Download(
-        "VGG-16", 553, "Simonyan and Zisserman 2014; torchvision's ImageNet weights, through timm"
+        "VGG-16",
+        553,
+        "Simonyan and Zisserman 2014; torchvision's ImageNet weights, through timm",
+        repo=hub.VGG16,
+    ),
+    "resnet18": Download(
+        "ResNet-18",
+        47,
+        "He, Zhang, Ren and Sun 2016; timm's ImageNet weights, Apache 2.0",
+        repo=hub.RESNET18,
     ),
 }
 
@@ -90,12 +100,21 @@ DOWNLOADS: dict[str, Download] = {
 def location(name: str) -> Path:
     """The folder that holds a download once it is complete."""
     entry = _find(name)
-    return paths.home() / "data" / entry.folder if entry.archives else hub.folder()
+    return paths.home() / "data" / entry.folder if entry.archives else hub.folder(entry.repo)
 
 
 def is_downloaded(name: str) -> bool:
     """Whether a download is complete. It never asks the network."""
-    return location(name).is_dir() if _find(name).archives else hub.has_vgg16()
+    repo = _find(name).repo
+    return hub.cached_weights(repo) is not None if repo else location(name).is_dir()
+
+
+def weights_file(name: str) -> Path:
+    """A network's downloaded weights, or an error that says how to get them."""
+    entry = _find(name)
+    if (path := hub.cached_weights(entry.repo)) is None:
+        raise BpcaError(f"{entry.label} is not downloaded yet: run `bpca download {name}`.")
+    return path
 
 
 def download(name: str, report: Report = silent) -> Path:
@@ -111,7 +130,7 @@ def download(name: str, report: Report = silent) -> Path:
                 if not target.is_dir():
                     _install(entry, target, report)
         else:
-            hub.fetch_vgg16(report)
+            hub.fetch(entry.repo, entry.label, report)
     except Timeout:
         raise BpcaError(f"{entry.label} is being downloaded already. Wait for that.") from None
     except OSError as error:

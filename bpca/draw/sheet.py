@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from bpca.draw.colours import Legend
+from bpca.draw.funnel import Funnel
 
 
 @dataclass(frozen=True)
@@ -16,12 +17,14 @@ class Cells:
 
     values: np.ndarray
     """(H, W), one for each of the panel's pixels."""
-    field: tuple[float, float] | None = None
-    """A cell's receptive field, in picture sides: its width, and its centre's offset."""
+    field: tuple[float, float, float] | None = None
+    """In picture sides, a width, offset and step: cell i sees around (i + ½) × step + offset."""
     tiles: int = 1
     """For a mosaic of channels, how many lie along each side."""
     names: Sequence[str] = ()
     """Each tile's name."""
+    window: Sequence[tuple[int, int]] = ((2, 2), (2, 2), (0, 0))
+    """The size, stride and padding, each down and across, that lead from a row's lead to it."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class SheetRow:
     note: str = ""
     lead: Panel | None = None
     legends: Sequence[Legend] = ()
+    diagram: Funnel | None = None
+    """Where in a network the row lies."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from matplotlib.patches import Patch, Polygon
 
 from bpca.draw.board import BoardPanel
 from bpca.draw.colours import Legend, Scale
+from bpca.draw.funnel import HEIGHT, Funnel
 from bpca.draw.sheet import Panel, Sheet, flatten, is_photo
 
 PANEL, _GAP, _LINE = 2.6, 0.14, 0.21  # inches
@@ -33,10 +34,18 @@ class Page:
         self.top = 0.0
         self._paragraph(title, 15, weight="bold")
 
-    def row(self, heading: str, panels: Sequence[P], paint: Callable[[Axes, P], None]) -> None:
+    def row(
+        self,
+        heading: str,
+        panels: Sequence[P],
+        paint: Callable[[Axes, P], None],
+        diagram: Funnel | None = None,
+    ) -> None:
         """Panels with their titles and captions, on as many lines as they need."""
         self.top -= 0.15
         self._paragraph(heading, 12)
+        if diagram:
+            self._diagram(diagram)
         for start in range(0, len(panels), self.columns):
             tallest = 0
             for index, panel in enumerate(panels[start : start + self.columns]):
@@ -64,6 +73,16 @@ class Page:
         )
         self.top -= _LINE * -(-len(patches) // across) + 0.04
 
+    def _diagram(self, funnel: Funnel) -> None:
+        unit = min(1 / 72, self.width / funnel.width)
+        for corners, colour in funnel.polygons():
+            points = [(x * unit, self.top - y * unit) for x, y in corners]
+            self.figure.add_artist(Polygon(points, facecolor=colour, linewidth=0))
+        for x, side in funnel.labels():
+            self._text(x * unit, (HEIGHT - 8) * unit, side, 8, ha="center", color="0.25")
+        self.top -= HEIGHT * unit + 0.06
+        self._paragraph(funnel.caption, 10, color="0.25")
+
     def _text(self, x: float, down: float, words: str, size: int, **style: Any) -> None:
         self.figure.text(x, self.top - down, words, va="top", size=size, **style)
 
@@ -90,7 +109,7 @@ def draw(sheet: Sheet, opacity: float) -> Figure:
     rows = [[row.lead, *row.panels] if row.lead else row.panels for row in sheet.rows]
     page = Page(sheet.title, max(map(len, rows)), sheet.shape)
     for row, panels in zip(sheet.rows, rows, strict=True):
-        page.row("   ".join(filter(None, [row.label, row.note])), panels, paint)
+        page.row("   ".join(filter(None, [row.label, row.note])), panels, paint, row.diagram)
         for legend in row.legends:
             page.legend(legend)
     return page.figure

@@ -1,6 +1,6 @@
 """Pictures, models and their outputs as users have them, in the one form that methods need."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from bpca.copies import light_copy
 from bpca.errors import BpcaError
+from bpca.models.outputs import tensors_in
 
 HALF = (torch.float16, torch.bfloat16)
 
@@ -86,16 +87,6 @@ def working_copy(model: nn.Module) -> nn.Module:
     return twin
 
 
-def _tensors(output: Any) -> Iterator[Tensor]:
-    if isinstance(output, Tensor):
-        yield output
-    elif isinstance(output, Mapping) and "out" in output:  # torchvision's main head.
-        yield from _tensors(output["out"])
-    elif isinstance(output, Mapping | tuple | list):
-        for part in output.values() if isinstance(output, Mapping) else output:
-            yield from _tensors(part)
-
-
 def _axes(shape: Sequence[int]) -> list[int]:
     return [length for length in shape if length != 1]
 
@@ -105,7 +96,7 @@ def pick_output(output: Any, count: int, shape: torch.Size) -> Tensor:
 
     Axes of length one do not count, so a target may keep its batch axis.
     """
-    parts = list(_tensors(output))
+    parts = list(tensors_in(output))
     fitting = [part for part in parts if _axes(part.shape) == _axes((count, *shape))]
     if len(fitting) == 1:
         return fitting[0].reshape(count, -1)

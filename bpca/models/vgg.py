@@ -7,19 +7,17 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from bpca import hub
 from bpca.errors import BpcaError
+from bpca.models.adapted import IMAGENET_MEAN, IMAGENET_STD
 from bpca.models.stages import Stage, encode
 
 NAME = "vgg16"
 """What `--checkpoint` and `bpca download` call the ImageNet classifier."""
-REPO = "timm/vgg16.tv_in1k"
-FILENAME = "model.safetensors"
 SIZE = 224
 
 BLOCKS = [(3, 64, 2), (64, 128, 2), (128, 256, 3), (256, 512, 3), (512, 512, 3)]
 """Each block's input channels, output channels and convolutions."""
-_MEAN = (0.485, 0.456, 0.406)
-_STD = (0.229, 0.224, 0.225)
 
 
 def _block(inputs: int, outputs: int, depth: int) -> nn.Sequential:
@@ -36,7 +34,9 @@ def blocks() -> nn.ModuleList:
 
 def normalise(images: Tensor) -> Tensor:
     """(N, 3, H, W) pictures in [0, 1], on the scale that VGG-16 was trained with."""
-    mean, std = (images.new_tensor(values).view(3, 1, 1) for values in (_MEAN, _STD))
+    mean, std = (
+        images.new_tensor(values).view(3, 1, 1) for values in (IMAGENET_MEAN, IMAGENET_STD)
+    )
     return (images - mean) / std
 
 
@@ -68,10 +68,7 @@ class VGG16(nn.Module):
 
 def weights_path() -> Path | None:
     """The downloaded weights, if any. It never asks the network."""
-    from huggingface_hub import try_to_load_from_cache
-
-    found = try_to_load_from_cache(REPO, FILENAME)
-    return Path(found) if isinstance(found, str) else None
+    return hub.cached_weights(hub.VGG16)
 
 
 def downloaded_weights() -> Path:
@@ -102,10 +99,3 @@ def load_vgg16() -> VGG16:
     weights = {key: value.view(slot.shape) for (key, slot), value in zip(ours, theirs, strict=True)}
     model.load_state_dict(weights, assign=True)
     return model.eval()
-
-
-def imagenet_classes() -> list[str]:
-    """The names of VGG-16's 1,000 outputs."""
-    from torchvision.models import VGG16_Weights
-
-    return list(VGG16_Weights.IMAGENET1K_V1.meta["categories"])

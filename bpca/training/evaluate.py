@@ -20,7 +20,7 @@ from bpca.data.marks import UNLABELLED
 from bpca.data.mask_key import MaskKey
 from bpca.errors import BpcaError
 from bpca.metrics import confusion_matrix, tally
-from bpca.models.inference import finite, for_inference
+from bpca.models.inference import Probabilities, finite, for_inference
 from bpca.models.masks import most_likely, without
 from bpca.progress import Report, silent, tracked
 from bpca.training.result import Evaluation, Result
@@ -99,26 +99,30 @@ def score_classes(examples: list[Example], log_probabilities: Tensor) -> Evaluat
 
 @torch.no_grad()
 def _predict(
-    checkpoint: Checkpoint, pairs: Iterator[tuple[Image, Label]], device: torch.device
+    model: Probabilities, size: int, pairs: Iterator[tuple[Image, Label]], device: torch.device
 ) -> Iterator[tuple[Tensor, Label]]:
     """Each picture's probabilities, with the label that came with it."""
-    predict = for_inference(checkpoint.model, device)
-    tensors = ((to_tensor(picture, checkpoint.card.size), label) for picture, label in pairs)
+    tensors = ((to_tensor(picture, size), label) for picture, label in pairs)
     while batch := list(islice(tensors, BATCH)):
         images, labels = zip(*batch, strict=True)
-        yield from zip(predict(torch.stack(images).to(device)), labels, strict=True)
+        yield from zip(model(torch.stack(images).to(device)), labels, strict=True)
 
 
-def score_segmenter(
-    checkpoint: Checkpoint,
+def score(
+    model: Probabilities,
+    size: int,
     examples: list[Example],
-    key: MaskKey,
+    key: MaskKey | None,
     device: torch.device,
     report: Report = silent,
 ) -> Evaluation:
-    """Score a segmenter on pictures whose masks `key` reads, in the classes that those mark."""
+    """Score a segmenter in the classes that `key` reads from masks; with no key, a classifier."""
+    if key is None:
+        pictures = ((example.picture(), None) for example in tracked(examples, report))
+        answers = torch.stack([output for output, _ in _predict(model, size, pictures, device)])
+        return score_classes(examples, _log(answers))
     pairs = (segmentation.read_pair(example, key) for example in tracked(examples, report))
-    outputs = _predict(checkpoint, pairs, device)
+    outputs = _predict(model, size, pairs, device)
     scored = ((without(output, key.lacking), mask) for output, mask in outputs)
     return score_masks([example.name for example in examples], scored)
 
@@ -134,11 +138,6 @@ def evaluate(
     card = checkpoint.card
     key = None if card.task == "classification" else MaskKey.of_card(card.classes, card.data)
     chosen = open_split(data, card.classes, key, split)
-    examples, listing = chosen.examples, chosen.listing
-    if key is None:
-        pairs = ((example.picture(), None) for example in tracked(examples, report))
-        outputs = torch.stack([output for output, _ in _predict(checkpoint, pairs, device)])
-        evaluation = score_classes(examples, _log(outputs))
-    else:
-        evaluation = score_segmenter(checkpoint, examples, listing.mask_values, device, report)
-    return Result(asdict(card), listing.about["name"], chosen.name, evaluation)
+    model, key = for_inference(checkpoint.model, device), key and chosen.listing.mask_values
+    evaluation = score(model, card.size, chosen.examples, key, device, report)
+    return Result(asdict(card), chosen.listing.about["name"], chosen.name, evaluation)

@@ -15,7 +15,7 @@ from bpca.data.segmentation import decode_pairs
 from bpca.devices import memory_format, mixed_precision
 from bpca.models.inference import for_inference
 from bpca.training.augment import augment
-from bpca.training.evaluate import BATCH, score_masks, score_segmenter
+from bpca.training.evaluate import BATCH, score, score_masks
 from bpca.training.features import Features, Finisher
 from bpca.training.recipe import Recipe
 from bpca.training.result import Evaluation
@@ -64,7 +64,8 @@ class Segmenting(Task):
     def test(self, checkpoint: Path) -> Evaluation:
         listing = self.data.listing
         loaded = load_checkpoint(checkpoint)
-        return score_segmenter(loaded, listing.splits["test"], listing.mask_values, self.device)
+        model, size = for_inference(loaded.model, self.device), loaded.card.size
+        return score(model, size, listing.splits["test"], listing.mask_values, self.device)
 
 
 class Decoding(Segmenting):

@@ -9,6 +9,7 @@ import numpy as np
 import streamlit as st
 from PIL import Image
 
+from bpca.draw.funnel import HEIGHT, Funnel
 from bpca.draw.sheet import Cells, Panel, Sheet, is_photo
 from bpca.ui.components import data_url, legend_data, mount
 
@@ -20,6 +21,7 @@ _encoded: WeakKeyDictionary[Sheet, dict[str, Any]] = WeakKeyDictionary()
 def _cells(cells: Cells) -> dict[str, Any]:
     height, width = cells.values.shape
     about = {"width": width, "height": height, "field": cells.field, "tiles": cells.tiles}
+    about |= {"window": cells.window}
     if cells.values.size > _MOST_VALUES:
         return about | {"names": list(cells.names)}
     # 16-bit steps of the largest value: half the bytes of float32, and finer than the digits shown.
@@ -27,6 +29,11 @@ def _cells(cells: Cells) -> dict[str, Any]:
     unit = float(np.abs(values).max() or 1) / 32767
     packed = base64.b64encode((values / unit).round().astype("<i2").tobytes()).decode()
     return about | {"names": list(cells.names), "unit": unit, "values": packed}
+
+
+def _diagram(funnel: Funnel) -> dict[str, Any]:
+    shapes = {"polygons": funnel.polygons(), "labels": funnel.labels()}
+    return shapes | {"size": (funnel.width, HEIGHT), "alt": funnel.words, "caption": funnel.caption}
 
 
 def _encode(sheet: Sheet) -> dict[str, Any]:
@@ -47,6 +54,7 @@ def _encode(sheet: Sheet) -> dict[str, Any]:
             "lead": row.lead and panel(row.lead),
             "panels": [panel(shown) for shown in row.panels],
             "legends": [legend_data(legend) for legend in row.legends],
+            "diagram": row.diagram and _diagram(row.diagram),
         }
         for row in sheet.rows
     ]

@@ -14,6 +14,15 @@ function make(tag, className, ...children) {
 
 const add = (parent, ...description) => parent.appendChild(make(...description));
 
+const SVG = "http://www.w3.org/2000/svg";
+
+function draw(parent, tag, attributes, text = "") {
+  const node = parent.appendChild(document.createElementNS(SVG, tag));
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.textContent = text;
+  return node;
+}
+
 // Put `content` in place of what the component drew before.
 function replaceContent(parent, content) {
   const old = parent.querySelector(":scope > [data-content]");

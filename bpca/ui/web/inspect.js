@@ -20,21 +20,25 @@ function valueAt(cells, spot, column, row) {
   return value.toFixed(digits).replace(/^-(?=0\.?0*$)/, "").replace("-", "−");
 }
 
-// The cells of a finer panel that lie under one cell of a coarser one.
+// The lead's cells in the window of one pooled cell, row by row. Padding is a dot.
 function windowValues(cells, spot, coarse) {
   const fine = cellAt(cells, spot);
-  const side = Math.round(fine.across / coarse.across);
-  if (side < 1 || side > 4) return [valueAt(cells, spot, fine.column, fine.row)];
-  const steps = [...Array(side).keys()];
-  return steps.flatMap((y) =>
-    steps.map((x) => valueAt(cells, spot, coarse.column * side + x, coarse.row * side + y)));
+  const [size, stride, padding] = cells.window;
+  const span = (axis, index) => Array.from({ length: size[axis] }, (_, n) => index * stride[axis] - padding[axis] + n);
+  const isInside = (x, y) => x >= 0 && y >= 0 && x < fine.across && y < fine.down;
+  if (Math.max(...size) > 4) return [[`${size.join("×")} values`]];
+  return span(0, coarse.row).map((y) =>
+    span(1, coarse.column).map((x) => (isInside(x, y) ? valueAt(cells, spot, x, y) : "·")));
 }
 
 function describeRow(row, spot, coarse) {
   const lines = [row.lead, ...row.panels].filter((panel) => panel?.cells?.values).map((panel) => {
-    const values = windowValues(panel.cells, spot, coarse);
-    const grid = make("span", "bp-values", ...values.map((value) => make("span", "", value)));
-    grid.style.setProperty("--columns", Math.sqrt(values.length));
+    const own = cellAt(panel.cells, spot);
+    const values = panel === row.lead
+      ? windowValues(panel.cells, spot, coarse)
+      : [[valueAt(panel.cells, spot, own.column, own.row)]];
+    const grid = make("span", "bp-values", ...values.flat().map((value) => make("span", "", value)));
+    grid.style.setProperty("--columns", values[0].length);
     return make("div", "bp-line", drawTitle(panel), grid);
   });
   return lines.length ? lines : [make("div", "bp-note", "Show one channel to read its values.")];
@@ -69,9 +73,12 @@ function linkInspection(frames, picture, memory) {
     place(window, [cell.row, cell.column, 1, 1], cell.down, cell.across);
     field.hidden = !cells.field;
     if (cells.field) {
-      const [side, offset] = cells.field;
-      const start = (index, count) => (index + 0.5) / count + offset - side / 2;
-      place(field, [start(cell.row, cell.down), start(cell.column, cell.across), side, side]);
+      const [side, offset, step] = cells.field;
+      const [size, stride] = cells.window;
+      const around = (height, width) => [
+        (cell.row + 0.5) * step + offset - height / 2, (cell.column + 0.5) * step + offset - width / 2, height, width];
+      place(field, around(side, side));
+      place(window, around(...size.map((cells, axis) => (cells * step) / stride[axis])));
     }
     const tile = cells.names[spot.tileY * cells.tiles + spot.tileX];
     const where = [source.row.label, tile, `row ${cell.row}, column ${cell.column}`];

@@ -1,14 +1,5 @@
 // How each kind of a board's panel is built and painted. Every number and every text comes from Python.
 
-const SVG = "http://www.w3.org/2000/svg";
-
-function draw(parent, tag, attributes, text = "") {
-  const node = parent.appendChild(document.createElementNS(SVG, tag));
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.textContent = text;
-  return node;
-}
-
 const rowsOf = (grid) => grid.texts.length / grid.columns;
 
 function paintCell(cell, text, fill) {

@@ -5,6 +5,15 @@ function drawImage(source, alt, className) {
   return Object.assign(image, { src: source.url, alt, draggable: false, decoding: "sync" });
 }
 
+function drawDiagram({ size: [width, height], polygons, labels, alt, caption }) {
+  const diagram = make("div", "bp-diagram");
+  const svg = draw(diagram, "svg", { viewBox: `0 0 ${width} ${height}`, width, role: "img", "aria-label": alt });
+  for (const [corners, fill] of polygons) draw(svg, "polygon", { points: corners.join(" "), fill });
+  for (const [x, text] of labels) draw(svg, "text", { x, y: height }, text);
+  add(diagram, "span", "bp-note", caption);
+  return diagram;
+}
+
 // A click or a tap chooses a place; so do the arrow keys followed by Enter.
 function listenForPoint(frame, pin, start, choose) {
   let [x, y] = start ?? [0.5, 0.5];
@@ -45,6 +54,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
     make("header", "",
       make("div", "", row.label && make("strong", "", row.label), make("span", "bp-note", row.note)),
       ...row.legends.map(drawLegend)),
+    row.diagram && drawDiagram(row.diagram),
     row.lead && drawPanel(row.lead, row, "bp-lead"),
     make("div", "bp-panels", ...row.panels.map((panel) => drawPanel(panel, row, ""))),
   ));

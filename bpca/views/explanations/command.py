@@ -9,6 +9,7 @@ import typer
 
 from bpca.cli import options
 from bpca.cli.console import complain, err, out, print_table, reporting
+from bpca.cli.networks import Described, describes_networks
 from bpca.cli.outputs import OutputFolder
 from bpca.errors import BpcaError
 from bpca.files import readable
@@ -35,9 +36,11 @@ Zones = Annotated[
 ]
 
 
+@describes_networks
 def explain(
     images: Annotated[list[Path], typer.Argument(metavar="IMAGE_OR_FOLDER...")],
     folder: options.Out,
+    described: Described,
     checkpoint: options.Checkpoint = "unet-bpca",
     method: Methods = None,
     zone: Zones = None,
@@ -67,10 +70,9 @@ def explain(
     format: options.FigureFormat = "png",
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Write overlays, arrays and a table of scores. The checkpoint may also be vgg16."""
+    """Write overlays, arrays and a table of scores."""
     from bpca.analysis import explanations, networks, trust, zones
     from bpca.analysis.picture import Picture
-    from bpca.checkpoints import find_checkpoint
     from bpca.cli.batch import list_inputs
     from bpca.data.images import load_image
     from bpca.explain.methods import COMMAND_DEFAULT, METHODS
@@ -79,9 +81,12 @@ def explain(
 
     inputs, point = list_inputs(images, folder), zones.parse_point(at)
     options.pooling_names(pooling)
-    network = networks.load(networks.find(checkpoint), device)
+    entry = described.entry(checkpoint)
+    network = networks.load(entry, device)
     if swap:
         network = networks.swapped(network, options.pooling_names([swap])[0])
+    for note in network.notes:
+        err.print(note)
     names = [name for text in method or COMMAND_DEFAULT for name in text.split(",")]
     names = [each for name in names for each in (METHODS if name == "all" else [name])]
     changes = {"samples": samples, "steps": steps, "noise": noise, "patch": patch, "stride": stride}
@@ -93,8 +98,8 @@ def explain(
 
     outputs = OutputFolder(folder, overwrite)
     table = ScoreTable(outputs)
-    label = readable(checkpoint) + (f"+{network.pooling}" if network.origin != "trained" else "")
-    weights = "" if checkpoint == networks.VGG16 else _digest(find_checkpoint(checkpoint))
+    label = entry.name + (f"+{network.pooling}" if network.origin != "trained" else "")
+    weights = _digest(entry.path) if entry.path else entry.key if entry.module else ""
     digests = {item: _digest(item.path, weights) for item in inputs}
     prefixes = {item: table.claim(item.stem, digests[item], label) for item in inputs}
     endings = possible_names(

@@ -3,10 +3,10 @@
 import numpy as np
 import plotly.graph_objects as go
 
+from bpca.analysis.entries import operator
 from bpca.analysis.trust import LABELS, METRICS, RANDOM, STEPS, Ranking
 from bpca.cache import cached
 from bpca.draw.charts import GREY, frame
-from bpca.pooling import POOLINGS
 
 _OTHERS = "#9DB2C4"
 
@@ -21,7 +21,7 @@ def _span(values: list[float]) -> tuple[float, float]:
 def _bar_chart(ranking: Ranking, metric: str) -> go.Figure:
     """From the best. The leaders have the operator's colour, and the control is hatched."""
     values = ranking.ordered(metric)
-    colour = POOLINGS[ranking.explanation.pooling].colour
+    colour = operator(ranking.explanation.pooling).colour
     special = dict.fromkeys(ranking.leaders(metric), colour) | {RANDOM: GREY}
     marker = {
         "color": [special.get(name, _OTHERS) for name in values],

@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 from skimage.segmentation import find_boundaries
 
 from bpca.analysis import trust
+from bpca.analysis.entries import operator
 from bpca.analysis.explanations import Explanation
 from bpca.analysis.picture import Picture
 from bpca.cache import cached
@@ -15,7 +16,6 @@ from bpca.draw.colours import Legend, Scale, Swatches
 from bpca.draw.sheet import Panel, Sheet, SheetRow
 from bpca.explain import METHODS
 from bpca.explain.metrics import most_important, pixel_ranks
-from bpca.pooling import POOLINGS
 
 SIGNS = {"both": "Both", "for": "For", "against": "Against", "size": "Size"}
 OPACITY = 0.75
@@ -143,6 +143,8 @@ def caption(found: Explanation, method: str) -> str:
         parts.append("Over {1} seeds: r {0:.2f}".format(*found.agreement[method]))
     if found.origin == "calibrated":
         parts.append("Swapped in, calibrated")
+    if found.warning:
+        parts.append(found.warning)
     return "\n".join(parts)
 
 
@@ -154,7 +156,7 @@ def zone_panel(picture: Image.Image, found: Explanation) -> Panel:
     marks = f", in {colours}" if target.any() else ": not found"
     return Panel(
         picture,
-        f"Zone ({POOLINGS[found.pooling].label})",
+        f"Zone ({operator(found.pooling).label})",
         f"The picture, with {found.zone} marked",
         caption=f"Explaining {found.zone}{marks}",
         overlay=_ZONE.paint(target + 1),
@@ -183,7 +185,7 @@ def comparison(
         painted, legends = overlays(columns, method, sign)
         panels = []
         for found, overlay in zip(columns, painted, strict=True):
-            pooling = POOLINGS[found.pooling]
+            pooling = operator(found.pooling)
             alt = f"{label} for {found.zone}, with {pooling.label} pooling"
             words = caption(found, method)
             panels.append(Panel(grey, pooling.label, alt, pooling.colour, words, overlay))

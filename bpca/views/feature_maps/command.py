@@ -7,17 +7,18 @@ import typer
 
 from bpca.cli import options
 from bpca.cli.console import out, print_table
+from bpca.cli.networks import Described, describes_networks
 from bpca.cli.outputs import OutputFolder
 from bpca.errors import BpcaError
 from bpca.files import readable
 
 
+@describes_networks
 def maps(
     image: Path,
     folder: options.Out,
-    network: Annotated[
-        str, typer.Option("--checkpoint", help="vgg16, or a checkpoint's name or file.")
-    ] = "unet-max",
+    described: Described,
+    checkpoint: options.Checkpoint = "unet-max",
     pooling: Annotated[
         list[str] | None,
         typer.Option(
@@ -65,17 +66,19 @@ def maps(
 
     names = options.pooling_names(pooling or ["max", "avg", "bpca"])
     picture = Picture.of(load_image(image, max_side=LARGEST_SIDE), readable(image.name))
-    entry = networks.find(network)
+    entry = described.entry(checkpoint)
     outputs, stem = OutputFolder(folder, overwrite), f"{image.stem}_maps"
     outputs.check(f"{stem}.{suffix}" for suffix in (format, "csv", "npz"))
-    trained = dict.fromkeys(names, entry)
+    choices = analysis.choices(mode, entry, names, calibrate)
     if mode == "trained":
         trained = networks.members(entry.family, like=entry)
-    if missing := [name for name in names if name not in trained]:
-        raise BpcaError(f"No {entry.family_label} was trained with {missing[0]}. Try --mode swap.")
-    choices = [analysis.Choice(mode, trained[name], name, calibrate) for name in names]
+        if missing := [name for name in names if name not in trained]:
+            raise BpcaError(
+                f"No {entry.family_label} was trained with {missing[0]}. Try --mode swap."
+            )
+        choices = [analysis.Choice(mode, trained[name], name) for name in names]
     comparison = analysis.compare(picture, choices, device=device)
-    most = len(comparison.columns[0].blocks[-1].after)
+    most = max(len(block.after) for block in comparison.columns[0].blocks)
     if channel is not None and channel >= most:
         raise BpcaError(f"The widest block has channels 0 to {most - 1}: lower --channel.")
     show = "grid" if grid else "mean" if channel is None and order == "number" else "one"
@@ -90,10 +93,12 @@ def maps(
 
     def shown(value: object) -> str:
         return (
-            f"{value:.3f}" if isinstance(value, float) else "flat" if value is None else str(value)
+            f"{value:.3f}" if isinstance(value, float) else "none" if value is None else str(value)
         )
 
     for table in (comparison.figures(), top_five(comparison)):
         if table:
             print_table(list(table[0]), [list(map(shown, row.values())) for row in table])
+    for note in comparison.notes:
+        out.print(note)
     out.print(f"Wrote {readable(folder / stem)}.{format}, .csv and .npz")

@@ -1,14 +1,16 @@
 """Feature maps as a sheet: a row for each block, a column for each operator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bpca.analysis.maps import Block, Column, MapComparison, channel_gaps, standardised
+from bpca.analysis.networks import operator
 from bpca.cache import cached
 from bpca.draw.colours import Scale
+from bpca.draw.funnel import Funnel
 from bpca.draw.sheet import Cells, Panel, Sheet, SheetRow
-from bpca.pooling import POOLINGS
+from bpca.pooling.sizes import shown
 
 VIEWS = {"mean": "All channels", "one": "One channel", "grid": "Channel grid"}
 SCALES = {"standard": "Standardised", "raw": "Raw values"}
@@ -75,12 +77,26 @@ class _Selection:
 
 
 def _caption(block: Block) -> str:
+    if block.kept is None:
+        return "New channels"
     structure, edges = block.kept.structure, block.kept.edges
     if structure is None:
         return "The input is flat"
     return f"Structure\u00a0{structure:.2f}" + (
         "" if edges is None else f" \u2002Edges\u00a0{edges:.0%}"
     )
+
+
+def _place(block: Block, mode: str) -> str:
+    """Which layer shrinks the maps, and how the panels relate to it."""
+    site, inputs = block.site, len(block.before)
+    words = f"{site.name}: {site.window.label}"
+    if any(padding := site.window.padding):
+        words += f", padding {padding[0] if padding[0] == padding[1] else shown(padding)}"
+    if site.window.kind != "conv":
+        return words
+    words += f". It makes {site.channels} new channels from {inputs}."
+    return f"{words} Here the operators pool those {inputs} instead." if mode == "same" else words
 
 
 def _rows(comparison: MapComparison, index: int, view: View) -> list[SheetRow]:
@@ -94,17 +110,18 @@ def _rows(comparison: MapComparison, index: int, view: View) -> list[SheetRow]:
         title: str,
         block: Block,
         values: np.ndarray,
-        shown: np.ndarray,
+        painted: np.ndarray,
         scale: Scale,
         column: Column | None = None,
         caption: str = "",
     ) -> Panel:
         names = [f"channel {c}" for c in taken.channels(len(block.after))]
         names = [f"mean of {len(block.after)} channels"] if view.show == "mean" else names
-        cells = Cells(values, block.field, view.tiles, names)
-        colour = POOLINGS[column.pooling].colour if column else None
+        window = block.site.window.kernel_size, block.site.window.stride, block.site.window.padding
+        cells = Cells(values, block.site.field, view.tiles, names, window)
+        colour = operator(column.pooling).colour if column else None
         alt = f"{name}, {title}: {taken.subject(len(block.after))}"
-        return Panel(scale.paint(shown), title, alt, colour, caption, cells=cells)
+        return Panel(scale.paint(painted), title, alt, colour, caption, cells=cells)
 
     # Only where the operators share their input is there one "before" to show.
     shared = comparison.mode == "same"
@@ -114,14 +131,18 @@ def _rows(comparison: MapComparison, index: int, view: View) -> list[SheetRow]:
     unit = "standard deviations" if standard else "raw values"
     scale = Scale.shared(scaled, unit, signed=standard)
     panels = [
-        panel(column.label, block, plane, shown, scale, column, _caption(block))
-        for column, block, plane, shown in zip(columns, blocks, planes, scaled, strict=False)
+        panel(column.label, block, plane, painted, scale, column, _caption(block))
+        for column, block, plane, painted in zip(columns, blocks, planes, scaled, strict=False)
     ]
     lead = panel("Before", first, planes[-1], scaled[-1], scale) if shared else None
     sizes = f"{first.before.shape[-1]} → {first.after.shape[-1]} px"
     rows = [SheetRow(panels, name, f"{subject}, {sizes}", lead, [scale])]
+    if first.site.name and all(block.site.name == first.site.name for block in blocks):
+        sides = [(each.before.shape[-1], each.after.shape[-1]) for each in columns[0].blocks]
+        where = Funnel(sides, index, _place(first, comparison.mode))
+        rows = [replace(rows[0], diagram=where)]
     if view.differences and len(columns) > 1 and len({b.after.shape for b in blocks}) == 1:
-        gaps = [shown - scaled[0] for shown in scaled[: len(columns)]]
+        gaps = [each - scaled[0] for each in scaled[: len(columns)]]
         scale = Scale.shared(gaps[1:], unit, signed=True)
         panels = [
             panel(

@@ -7,19 +7,22 @@ import typer
 
 from bpca.cli import curves, options, recipes
 from bpca.cli.console import err, reporting
+from bpca.cli.networks import Described, describes_networks
 from bpca.cli.outputs import OutputFolder
 from bpca.memory import reuse_freed_memory
 
 _DEFAULT = ["unet-max", "unet-avg", "unet-bpca"]
 
 
+@describes_networks
 def robustness(
+    described: Described,
     more: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
     checkpoint: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME...",
-            help="Bundled names, runs or files. The first is the baseline.",
+            help="Names, runs, files, timm:NAME or FILE.py:NAME. The first is the baseline.",
             show_default=" ".join(_DEFAULT),
         ),
     ] = None,
@@ -55,7 +58,7 @@ def robustness(
         part.strip() for word in [*(change or ()), *more_changes] for part in word.split(",")
     ]
     wanted, data = conditions(changes or CHANGES), options.pet_folder(data)
-    entries = [networks.find(name) for name in dict.fromkeys(names or _DEFAULT)]
+    entries = described.entries(names or _DEFAULT)
     about = [entry.name for entry in entries], split, changes
     outputs = OutputFolder(folder or users_folder(data, *about), overwrite)
     outputs.check(curves.file_names(format))

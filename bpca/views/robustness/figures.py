@@ -6,6 +6,7 @@ from dataclasses import replace
 import plotly.graph_objects as go
 
 from bpca.analysis import robustness_curves
+from bpca.analysis.entries import operator
 from bpca.analysis.networks import short_labels
 from bpca.analysis.picture import Picture
 from bpca.analysis.robustness import Curves
@@ -54,7 +55,7 @@ def response_sheet(picture: Picture, responses: Sequence[Response]) -> Sheet:
     shown = shown or (round(384 * picture.aspect), 384)
     panels, legends = [], {}
     for response, entry, title in zip(responses, entries, short_labels(entries), strict=True):
-        alt, colour = f"{title}: its answer for the changed picture", POOLINGS[entry.pooling].colour
+        alt, colour = f"{title}: its answer for the changed picture", operator(entry.pooling).colour
         panel = Panel(seen[entry.size], title, alt, colour, _caption(response))
         if entry.task == SEGMENTATION:
             key = legends.setdefault(entry.classes, class_colours(entry.classes))

@@ -8,6 +8,7 @@ import typer
 
 from bpca.cli import options
 from bpca.cli.console import out
+from bpca.cli.networks import Described, describes_networks
 from bpca.errors import BpcaError
 from bpca.files import readable
 
@@ -18,9 +19,11 @@ if TYPE_CHECKING:
 _MOST_THREADS = 4  # Each may hold a picture of 120 megapixels.
 
 
+@describes_networks
 def segment(
     images: Annotated[list[Path], typer.Argument(metavar="IMAGE_OR_FOLDER...")],
     folder: options.Out,
+    described: Described,
     checkpoint: options.Checkpoint = "unet-bpca",
     opacity: Annotated[float, typer.Option(min=0, max=1, help="The overlay's.")] = 0.5,
     pooling: options.OwnLayers = None,
@@ -30,10 +33,11 @@ def segment(
     """Write each picture's mask and an overlay, at its own size.
 
     A mask holds the network's own class values: 1 pet, 2 background and 3 border if it is bundled.
+    Those of timm:NAME and FILE.py:NAME count from 0.
     """
     import torch
 
-    from bpca.analysis import networks, segmentation
+    from bpca.analysis import segmentation
     from bpca.cli import batch
     from bpca.cli.outputs import OutputFolder
     from bpca.data.images import load_image
@@ -43,7 +47,7 @@ def segment(
 
     options.pooling_names(pooling)
     inputs = batch.list_inputs(images, folder)
-    network = segmentation.segmenter(networks.find(checkpoint), device)
+    network = segmentation.segmenter(described.entry(checkpoint), device)
     key = segmentation.trained_key(network.entry)
     names = {item: [f"{item.stem}_mask.png", f"{item.stem}_overlay.jpg"] for item in inputs}
     sources = {item.path.resolve() for item in inputs}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
+from bpca.analysis.entries import operator
 from bpca.analysis.networks import short_labels
 from bpca.analysis.picture import Picture
 from bpca.analysis.segmentation import Luck, Prediction, Scoring
@@ -13,7 +14,6 @@ from bpca.data.legends import is_ground
 from bpca.data.marks import UNLABELLED
 from bpca.draw.colours import Swatches, class_colours
 from bpca.draw.sheet import Panel, Sheet, SheetRow, flatten
-from bpca.pooling import POOLINGS
 
 _UNLABELLED_COLOUR = "#FFFFFF"
 _MARK_AND_GREYS = bytes.fromhex("D81B60") + bytes(np.arange(1, 256, dtype="u1").repeat(3))
@@ -73,7 +73,7 @@ class _Panels:
                 self.photo if over else image,
                 title,
                 f"{title}: {what}",
-                POOLINGS[prediction.entry.pooling].colour,
+                operator(prediction.entry.pooling).colour,
                 caption,
                 image if over else None,
             )
@@ -169,7 +169,7 @@ def _luck_row(picture: Picture, luck: Luck) -> SheetRow:
             _marked(photo, split),
             title,
             f"{title}: where it disagrees with {name}",
-            POOLINGS[other.entry.pooling].colour,
+            operator(other.entry.pooling).colour,
             f"{split.mean():.1%} of pixels",
         )
         for other, title, split in zip(

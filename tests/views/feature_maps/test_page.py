@@ -9,6 +9,7 @@ from scipy.stats import zscore
 
 from bpca import POOLINGS
 from bpca.analysis import maps, networks
+from bpca.analysis.passage import receptive_fields
 from bpca.analysis.picture import Picture
 from bpca.analysis.structure import retention
 from bpca.data.samples import load_sample
@@ -48,15 +49,14 @@ def test_the_receptive_field_is_where_the_gradient_reaches(architecture):
         torch.nn.init.constant_(weight, 0.3)
     images = torch.ones(1, 3, 128, 128, requires_grad=True)
     stages = model.stages(images)
-    for stage, (width, offset) in zip(
-        stages, maps.receptive_fields(model, stages, 128), strict=True
-    ):
+    fields = receptive_fields(model, stages, 128)
+    for stage, (width, offset, step) in zip(stages, fields, strict=True):
         count = stage.after.shape[-1]
         [gradient] = torch.autograd.grad(
             stage.after[0, 0, count // 2, count // 2], images, retain_graph=True
         )
         reached = gradient.abs().sum(dim=(0, 1, 2)).nonzero()
-        centre = (count // 2 + 0.5) / count + offset
+        centre = (count // 2 + 0.5) * step + offset
         assert reached.min() == round((centre - width / 2) * 128)
         assert reached.max() + 1 == round((centre + width / 2) * 128)
 

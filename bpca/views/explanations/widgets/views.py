@@ -7,6 +7,7 @@ from functools import partial
 import streamlit as st
 
 from bpca.analysis import explanations, trust
+from bpca.analysis.entries import operator
 from bpca.analysis.explanations import Explanation
 from bpca.analysis.picture import Picture
 from bpca.analysis.zones import Subject
@@ -14,7 +15,6 @@ from bpca.draw.charts import Charts
 from bpca.draw.sheet import Sheet
 from bpca.explain import METHODS
 from bpca.explain.run import Request
-from bpca.pooling import POOLINGS
 from bpca.ui import charts, controls, downloads, jobs, sheet, text
 from bpca.views.explanations import fidelity_charts, figures
 from bpca.views.explanations.widgets.zones import ClickableZone
@@ -82,7 +82,7 @@ def rank(choices: Choices) -> None:
     choices.show(figures.every_method(choices.picture, ranking.explanation))
     if ranking.scores:
         found = ranking.explanation
-        title = f"Fidelity of explanations of {found.zone}, {POOLINGS[found.pooling].label} pooling"
+        title = f"Fidelity of explanations of {found.zone}, {operator(found.pooling).label} pooling"
         figure = Charts(title, fidelity_charts.bar_charts(ranking))
         downloads.offer("ranking", figure, rows=ranking.rows, arrays=found.arrays)
 
