@@ -23,7 +23,7 @@ def _svg(chart: go.Figure) -> str:
         _text((_LEFT + _RIGHT) / 2, _HEIGHT - 4, across.title.text),
         _text(12, (_TOP + _BOTTOM) / 2, up.title.text, turn=-90),
     ]
-    for step in np.linspace(*across.range, 5):
+    for step in np.linspace(across.range[0], across.range[1], 5):
         x = float(np.interp(step, across.range, (_LEFT, _RIGHT)))
         parts.append(_text(x, _BOTTOM + 18, f"{step:.0f}"))
     for share in (share for share in np.linspace(0, 1, 6) if share >= up.range[0]):

@@ -23,7 +23,7 @@ SHOWN = 3
 MOST_NOISE, MOST_SHIFT, WINDOWS = 0.5, 6, (2, 3, 4)
 
 _ADAM: dict[str, Any] = {"lr": 0.001, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
-_ADAM |= {"weight_decay": 0, "amsgrad": False, "maximize": False}
+_ADAM |= {"weight_decay": 0, "amsgrad": False, "maximize": False, "fused": True}
 
 
 @dataclass(frozen=True)
@@ -97,9 +97,8 @@ class _Adam:
     def step(self, loss: Tensor) -> None:
         found = torch.autograd.grad(loss, self._weights, materialize_grads=True)
         grads = [grad.contiguous() for grad in found]
-        state = (self._means, self._squares, [], self._steps)
         with torch.no_grad():
-            adam(self._weights, grads, *state, fused=True, **_ADAM)
+            adam(self._weights, grads, self._means, self._squares, [], self._steps, **_ADAM)
 
 
 class _Learner:
