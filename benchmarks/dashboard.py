@@ -23,6 +23,7 @@ EMPTY = (
 )
 ROUNDS, STARTS = 6, 3
 INTERACTION_LIMIT, START_LIMIT = 2.0, 1.5
+SLIDER_MILLISECONDS = 300
 
 # A lap ends with the frame after the last message or change, once all has been still for 0.5 s.
 _STOPWATCH = """
@@ -67,6 +68,10 @@ def channel(page: Page, round_: int) -> None:
 
 def opacity(page: Page, round_: int) -> None:
     page.locator(_widget("opacity")).get_by_role("slider").press("ArrowRight")
+
+
+def level(page: Page, round_: int) -> None:
+    page.locator(_widget("level")).get_by_role("slider").press("ArrowRight")
 
 
 def operator(page: Page, round_: int) -> None:
@@ -142,6 +147,9 @@ def main() -> int:
                 ours = _milliseconds(_open(page, f"{address}/{link}"), act)
                 bare = _milliseconds(_open(empty, empty_address), act)
                 met.append(_line(act.__name__, ours, bare, INTERACTION_LIMIT))
+            ours = _milliseconds(_open(page, f"{address}/robustness?level=0"), level, rounds=4)
+            print(f"{'robustness slider':<26}{ours:7.0f} ms  (limit {SLIDER_MILLISECONDS} ms)")
+            met.append(ours <= SLIDER_MILLISECONDS)
             for first, size in ((0, (1200, 900)), (10, (4000, 3000))):
                 ours = _upload_milliseconds(page, size, first)
                 print(f"{f'upload, {size[0]}×{size[1]}':<26}{ours:7.0f} ms to three segmentations")

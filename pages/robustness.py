@@ -13,8 +13,9 @@ shell.heading(
     "**Move the slider**, and see whose answer holds."
 )
 picture = picker.pick()
-with controls.toolbar():
+with st.container(horizontal=True, vertical_alignment="bottom"):  # It stays while presenting.
     change, amount = widgets.choose_change()
+with controls.toolbar():
     controls.fold()
     opacity = controls.opacity(0.5)
     entries = models.trained()
@@ -35,5 +36,6 @@ st.caption(text.plain(" ".join([CHANGES[change].words, *notes])))
 downloads.offer("robustness-picture", drawn, opacity=opacity)
 
 widgets.curves(entries, change, amount)
-widgets.study(change, amount)
+with st.container(key="answer"):  # A lesson hides it until the class has guessed.
+    widgets.study(change, amount)
 picker.credit(picture)

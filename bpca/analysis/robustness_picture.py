@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 from PIL import Image
 
 from bpca.analysis import networks, segmentation
@@ -11,6 +10,7 @@ from bpca.analysis.networks import Entry
 from bpca.analysis.picture import Picture
 from bpca.analysis.segmentation import Prediction
 from bpca.data.changes import Condition, to_pixels
+from bpca.metrics import MaskScores, confusion_matrix
 from bpca.models.inference import finite
 from bpca.progress import Report, silent, tracked
 
@@ -31,10 +31,11 @@ class Response:
 
     @property
     def kept(self) -> float:
-        """The share of a segmenter's pixels whose class is as it was, once moved as they were."""
+        """The mIoU of a segmenter's mask with its unchanged one, moved as the picture was."""
         size = self.entry.size
         before, after = (p.mask((size, size)) for p in (self.before, self.after))
-        return float(np.mean(self.condition.mask(before, size) == after))
+        moved = self.condition.mask(before, size)
+        return MaskScores.of(confusion_matrix(moved, after, len(self.classes))).miou
 
     def top(self, count: int = 3) -> list[tuple[str, float]]:
         """A classifier's likeliest classes, with their probabilities."""

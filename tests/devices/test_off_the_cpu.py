@@ -93,6 +93,12 @@ def test_evaluate(gpu):
     assert json.loads(printed)["loss"] == pytest.approx(stored["loss"], abs=1e-3)
 
 
+def test_robustness(both):
+    folders = both("robustness", "--checkpoint", RUN, "--data", DISCS, "--change", "noise", "blur")
+    ours, expected = (pd.read_csv(folder / "robustness.csv") for folder in folders)
+    np.testing.assert_allclose(ours.score, expected.score, atol=0.005)
+
+
 def test_compare(gpu, tmp_path):
     options = ["--seeds", 1, "--pooling", "max,bpca-local", "--out", tmp_path]
     gpu("command", ["compare", *TINY, *options])
@@ -110,5 +116,6 @@ def test_the_main_pages_beside_a_running_job(gpu):
         "pages",
         ("explanations", {"picture": "dog", "methods": "smoothgrad,grad-cam", "ops": "bpca"}),
         ("segmentation", {"picture": "coffee"}),
+        ("robustness", {"change": "blur"}),
         ("feature-maps", {"picture": "wool", "mode": "swap"}),
     )

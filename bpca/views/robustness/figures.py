@@ -42,7 +42,7 @@ def _caption(response: Response) -> str:
     before, after = response.before.scores, response.after.scores
     if response.condition == UNCHANGED:
         return f"mIoU {after.miou:.3f}" if after else ""
-    kept = f"{response.kept:.0%} of pixels keep their class"
+    kept = f"{response.kept:.0%} overlap with its unchanged mask"
     return f"{kept}\nmIoU {before.miou:.3f} → {after.miou:.3f}" if before and after else kept
 
 

@@ -23,7 +23,7 @@ _BUNDLED = "bundled"
 def choose_change() -> tuple[str, float]:
     """A change and its amount. The slider keeps its place from one change to the next."""
     labels = {name: change.label for name, change in CHANGES.items()}
-    name = controls.choice("change", "Make the picture", labels, _FIRST_CHANGE)
+    name = controls.choice("change", "Make the picture", labels, _FIRST_CHANGE, wrap=True)
     change = CHANGES[name]
     levels = {0: "unchanged"} | {n: f"{amount:g}" for n, amount in enumerate(change.amounts, 1)}
     level = controls.choice("level", change.unit, levels, _FIRST_LEVEL, style="slider", width=320)
@@ -116,6 +116,9 @@ def _choose_study() -> tuple[str, Study]:
 def _verdicts(study: Study) -> None:
     if not (judgements := robustness_study.judge(study)):
         return
+    st.caption(
+        f"{figures.half_name(next(iter(judgements[0].gaps)))}, unless a line says otherwise:"
+    )
     for judgement in judgements:
         first, *rest = (text.plain(answer.text) for answer in judgement.answers)
         st.markdown("\n".join([f"**{first}**", *(f"- {answer}" for answer in rest)]))
