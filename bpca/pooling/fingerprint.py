@@ -1,5 +1,6 @@
 """A digest of what a class or function does, for code that lives in no file."""
 
+import dis
 import hashlib
 import inspect
 import sys
@@ -78,7 +79,8 @@ def _is_behaviour(key: str, part: object) -> bool:
 
 
 def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+    """The globals that it reads. `co_names` would hold its attributes' names too."""
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
             yield from _names(inner)

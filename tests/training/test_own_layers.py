@@ -165,7 +165,7 @@ def test_a_comma_may_be_part_of_a_path(tmp_path):
 )
 def test_any_edit_to_a_cells_code_changes_its_digest(edit):
     first = layer_digest(run_cell(CELL))
-    assert layer_digest(run_cell(f"# A comment.\n{CELL}")) == first
+    assert layer_digest(run_cell(f"offset = 7  # No part of the class.\n{CELL}")) == first
     assert layer_digest(run_cell(CELL.replace(*edit))) != first
 
 
