@@ -54,7 +54,9 @@ def count_right(
 ) -> Counter[str]:
     """How many photos each swap gets right. They share the part before the first pooling."""
     device = pick_device()
-    first, later = (half.to(device, memory_format=torch.channels_last) for half in halves(network))
+    first, later = (
+        half.to(device).to(memory_format=torch.channels_last) for half in halves(network)
+    )
 
     def maps_of(photos: list[Path]) -> Tensor:
         images = torch.stack([to_tensor(load_image(path), vgg.SIZE) for path in photos])

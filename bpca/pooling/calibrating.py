@@ -141,7 +141,7 @@ class _Runs:
         try:
             with suppress(_Reached):
                 self.model(batch.clone())
-        except (RuntimeError, ValueError, AssertionError) as error:
+        except (RuntimeError, ValueError, TypeError, AssertionError) as error:
             if isinstance(error, BpcaError):
                 raise
             raise BpcaError(

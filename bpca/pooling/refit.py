@@ -1,5 +1,7 @@
 """Fitting a convolution by least squares, so that changed inputs give its old outputs."""
 
+from typing import TypeGuard
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -12,7 +14,7 @@ _LEAST_RIDGE = 1e-4
 _MOST_GAIN = 2.0
 
 
-def can_refit(layer: nn.Module) -> bool:
+def can_refit(layer: nn.Module) -> TypeGuard[nn.Conv2d]:
     """Whether it is a plain convolution of moderate size, with weights of its own."""
     return (
         isinstance(layer, nn.Conv2d)

@@ -69,7 +69,8 @@ def swap_pooling(
     # A holder lets the model itself be a pooling layer.
     holder = nn.Sequential(copy.deepcopy(model, _shared(model) if share_weights else None))
     slots = [slot._replace(name=slot.name[2:]) for slot in slots_in(holder)]
-    chosen, left, refitted = choice.chosen(slots, functions), choice.left(slots, functions), []
+    chosen, left = choice.chosen(slots, functions), choice.left(slots, functions)
+    refitted: list[nn.Module] = []
     names = {layer: path for path, layer in holder[0].named_modules()}
     pools = [
         _replacement(slot, _new_pool(operator, slot, _widths(slot, names, places), seed), holder)
