@@ -12,7 +12,6 @@ from typing import cast
 
 from torch import nn
 
-from bpca import cache
 from bpca.errors import BpcaError
 from bpca.pooling.builder import TRIAL_CHANNELS, Builder, seeded
 from bpca.pooling.fingerprint import fingerprint
@@ -65,6 +64,8 @@ def register_pooling(layer: str | Callable[..., object], name: str | None = None
     signed = getattr(about, "signed", False) is True
     POOLINGS[name] = OwnPooling(name, summary, colour, build, signed, path, digest)
     if known:
+        from bpca import cache  # It imports Pillow, which a layer alone does not need.
+
         cache.forget()  # Results are kept by the operator's name.
     return name
 
