@@ -33,6 +33,7 @@ from bpca.models.adapted import Adapted
 from bpca.models.inference import Probabilities, for_inference
 from bpca.models.weights import put_weights, read_weights
 from bpca.pooling import POOLINGS, find_pooling
+from bpca.pooling.custom import layer_digest
 from bpca.training.run import identity
 
 __all__ = ["AS_BUILT", "OUTSIDE", "Entry", "differ_only_in_pooling", "operator", "short_labels"]
@@ -60,6 +61,8 @@ class Network:
     device: torch.device
     notes: tuple[str, ...] = ()
     """What a swap replaced and left."""
+    code: str = ""
+    """The digest of a user's layer as it was when this network was made."""
 
     def __repr__(self) -> str:
         about = f"{self.entry.task}, {len(self.classes):,} classes, {self.entry.size} px"
@@ -86,7 +89,8 @@ class Network:
 
     @property
     def key(self) -> str:
-        return "/".join([self.entry.key, self.pooling, self.origin, str(self.device), *self.notes])
+        pooling = self.pooling + self.code
+        return "/".join([self.entry.key, pooling, self.origin, str(self.device), *self.notes])
 
     @property
     def tested_in_bfloat16(self) -> bool:
@@ -255,7 +259,8 @@ def swapped(network: Network, pooling: str, calibrated: bool = True, **choice: A
         pictures = swaps.calibration_batch(entry.size).to(network.device)
     predict, notes = swaps.swap(entry, network.predict, pooling, pictures, choice)
     origin = "calibrated" if calibrated else "swapped"
-    return replace(network, pooling=pooling, origin=origin, predict=predict, notes=notes)
+    code = layer_digest(pooling)
+    return replace(network, pooling=pooling, origin=origin, predict=predict, notes=notes, code=code)
 
 
 def across(family: str, poolings: Iterable[str], device: str = "auto") -> list[Network]:

@@ -21,8 +21,7 @@ _MOST_NAMES = 8
 
 def fresh_label(pooling: str) -> str:
     """The label of an operator that was just made, whose weights, if it has any, are random."""
-    found = find_pooling(pooling)
-    return f"{found.label} (untrained)" if found.learns else found.label
+    return find_pooling(pooling).untrained_label
 
 
 def untrained_note(pooling: str) -> tuple[str, ...]:
@@ -43,7 +42,7 @@ def _account(report: SwapReport) -> str:
     if report.left:
         words += f" Left {listed(list(report.left), _MOST_NAMES)}."
     if report.refitted:
-        words += f" Calibration also refitted {listed(report.refitted, _MOST_NAMES)}."
+        words += f" Calibration also refitted the weights of {len(report.refitted)} convolutions."
     return words
 
 

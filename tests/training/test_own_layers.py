@@ -2,10 +2,12 @@
 
 import json
 
+import numpy as np
 import pytest
 import torch
 
 from bpca import POOLINGS, BpcaError, create_pool, load_checkpoint, register_pooling
+from bpca.analysis import networks
 from bpca.analysis.comparison import read_comparison
 from bpca.analysis.picture import Picture
 from bpca.analysis.shrink import shrink
@@ -96,7 +98,9 @@ def test_a_constructor_gets_channels_and_padding_but_keeps_its_axis(layers):
     register_pooling(lambda dim=1: torch.nn.Softmax(dim), "axis")
     assert create_pool("axis", channels=5).dim == 1
     assert POOLINGS[name].learns and not POOLINGS["axis"].learns
-    assert shrink(Picture.of(load_sample("kitten"), "kitten"), name, 2).size == (64, 64)
+    picture = Picture.of(load_sample("kitten"), "kitten")
+    shown, plain = (np.asarray(shrink(picture, each, 3), float) for each in (name, "avg"))
+    np.testing.assert_allclose(shown.mean((0, 1)), plain.mean((0, 1)), atol=5)
 
 
 def test_check_and_bench_count_parameters(bpca, layers, monkeypatch):
@@ -169,6 +173,13 @@ def test_any_edit_to_a_cells_code_changes_its_digest(edit):
     assert layer_digest(run_cell(CELL.replace(*edit))) != first
 
 
+def test_networks_swapped_before_and_after_an_edit_share_no_results():
+    network = networks.load("unet-max", "cpu")
+    old = networks.swapped(network, run_cell(CELL), calibrated=False)
+    new = networks.swapped(network, run_cell(CELL.replace("= 1", "= 2")), calibrated=False)
+    assert old.key != new.key
+
+
 def test_old_results_never_pass_for_an_edited_cell(own_masks, run, tmp_path):
     @cached
     def total(name):
@@ -202,3 +213,14 @@ def test_old_results_never_pass_for_an_edited_cell(own_masks, run, tmp_path):
 def test_what_cannot_be_registered_is_refused(arguments, advice):
     with pytest.raises(BpcaError, match=advice):
         register_pooling(*arguments)
+
+
+def test_a_frozen_vgg_says_that_its_pooling_is_untrained(
+    bpca, layers, class_folders, random_vgg, tmp_path
+):
+    words = ["--model", "vgg16", "--data", class_folders, "--size", 32, "--epochs", 1]
+    words += ["--phase-pictures", 0, "--seeds", 1, "--out", tmp_path / "out"]
+    status, _, err = bpca("compare", "--pooling", f"max,{layers}:Depthwise", *words)
+    assert status == 0, err
+    untrained = 5 * (64 + 128 + 256 + 512 + 512)
+    assert f"({untrained:,} untrained)" in (tmp_path / "out" / "comparison.md").read_text()

@@ -91,7 +91,8 @@ def compare_rules(
     images, classes = digits()
     with torch.no_grad():
         maps = torch.tensor(images[:, None])
-        fixed = {name: create_pool(name, channels=1).eval()(maps)[:, 0].numpy() for name in poolings}
+        layers = {name: create_pool(name, channels=1).to(maps.dtype).eval() for name in poolings}
+        fixed = {name: layer(maps)[:, 0].numpy() for name, layer in layers.items()}
     every, genes = terms(images), []
     scores: dict[str, list[float]] = {name: [] for name in (*poolings, EVOLVED)}
     parts = split_indices(classes, splits, seed)
