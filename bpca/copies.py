@@ -32,7 +32,7 @@ def light_copy(model: nn.Module) -> nn.Module:
         twins[module] = twin = object.__new__(type(module))
         for name, value in vars(module).items():
             is_registry = name.startswith("_") and isinstance(value, dict | set)
-            vars(twin)[name] = copy.copy(value) if is_registry else _rebound(value, twin_of)
+            vars(twin)[name] = value.copy() if is_registry else _rebound(value, twin_of)
         twin._modules.update(_rebound(module._modules, twin_of))
         vars(twin).update(training=False, _compiled_call_impl=None)
         return twin

@@ -14,6 +14,7 @@ QUESTIONS = {
     "retraining, so differences add up block by block.",
     "trained": "Each network was **trained with its own operator**, and had the chance to adapt.",
 }
+OTHER_SWAP = QUESTIONS["swap"].replace("max pooling", "the layers that shrink the maps")
 MOST_BUTTONS = 8
 
 sentence = shell.heading()
@@ -36,7 +37,8 @@ with more:
         poolings = controls.poolings()
         calibrated = mode == "same" or controls.switch("calibrate", "Calibrate", True)
         choices = maps.choices(mode, base, poolings, calibrated)
-sentence.markdown(QUESTIONS[mode])
+replaces_max = mode != "swap" or choices[0].entry.pooling == "max"
+sentence.markdown(QUESTIONS[mode] if replaces_max else OTHER_SWAP)
 
 comparison = models.compute(
     [choice.entry for choice in choices],
@@ -83,12 +85,12 @@ with st.expander("How to read this"):
 - **Most different first** orders each block's channels by the mean gap between two operators'
   standardised maps, in standard deviations (SD), so a mere change of scale does not count.
 - **Calibrating** gives each swapped layer one gain and offset a channel, so that its outputs have
-  max pooling's mean and spread on the sample photos.
+  max pooling's mean and spread on the sample photos. In ResNet-18 it also refits later filters.
 - **In ResNet-18 and your own networks**, a block is any place where the maps shrink: a pooling, or
   a convolution with a stride. The diagram marks it among the sizes of the network's maps; places
   that work side by side, such as a shortcut, share a slope. *Same input* uses that place's window,
   stride and padding. A 1×1 window leaves an operator nothing to choose from.
 - **The receptive field** is what the filters can reach, and is left out where that is not known.
-  BPCA also takes its axis from the whole
-  map, so every pixel has some slight say.
+  BlurPool also blends in a window's neighbours. BPCA takes its axis from the whole map, so every
+  pixel has some slight say.
 """)

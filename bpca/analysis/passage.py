@@ -1,6 +1,7 @@
 """A picture's way through a network: the maps on either side of each place where they shrink."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -81,7 +82,9 @@ def _staged(network: Network, images: Tensor) -> Passage:
 
 def _traced(network: Network, adapted: Adapted, images: Tensor) -> Passage:
     inputs = adapted.prepared(images)
-    with FieldTracker(inputs) as tracker:
+    tracker = FieldTracker(inputs)
+    # An operator that was swapped in may reach past its window, so those maps get no field.
+    with tracker if network.origin == "trained" else nullcontext():
         survey = find_places(adapted.model, inputs, maps=True)
     steps = [
         Step(

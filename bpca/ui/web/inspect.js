@@ -68,8 +68,8 @@ function linkInspection(frames, picture, memory) {
       const { row: y, column: x, down, across } = cellAt(cellsOf(row), spot);
       place(box, [spot.tileY * down + y, spot.tileX * across + x, 1, 1], down * tiles, across * tiles);
     }
-    const cells = cellsOf(source.row);
-    const cell = cellAt(cells, spot);
+    const { cells } = source.panel;
+    const cell = cellAt(cellsOf(source.row), spot);
     place(window, [cell.row, cell.column, 1, 1], cell.down, cell.across);
     field.hidden = !cells.field;
     if (cells.field) {
