@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from numbers import Integral
+from typing import Any
 
 from bpca.errors import BpcaError
 
@@ -27,7 +28,7 @@ def shown(size: Size) -> str:
 
 
 def checked_size(name: str, size: int | Sequence[int], least: int = 1) -> Size:
-    sides = size if isinstance(size, tuple | list) else [size]
+    sides: Sequence[Any] = size if isinstance(size, tuple | list) else [size]
     whole = all(isinstance(side, Integral) and not isinstance(side, bool) for side in sides)
     if len(sides) not in (1, 2) or not whole or min(sides) < least:
         raise BpcaError(f"{name} must be a whole number, {least} or more, or a pair, not {size!r}.")

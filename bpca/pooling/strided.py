@@ -49,11 +49,11 @@ class _LazyStridedConv2d(LazyModuleMixin, StridedConv2d):
     def __init__(self, kernel_size: Size, stride: Size) -> None:
         self.drawn_from = torch.get_rng_state()
         super().__init__(1, kernel_size, stride)
-        self.weight, self.bias = nn.UninitializedParameter(), nn.UninitializedParameter()
+        self.weight, self.bias = nn.UninitializedParameter(), nn.UninitializedParameter()  # type: ignore[assignment]
 
     def initialize_parameters(self, maps: Tensor) -> None:
         check_maps(batch := as_batch(maps), self.kernel_size)
-        if self.has_uninitialized_params():  # type: ignore[misc]
+        if self.has_uninitialized_params():
             channels = batch.shape[1]
             with torch.inference_mode(False):  # or they could never be trained
                 self.weight.materialize((channels, channels, *pair(self.kernel_size)))  # type: ignore[attr-defined]

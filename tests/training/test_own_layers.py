@@ -174,7 +174,7 @@ def test_any_edit_to_a_cells_code_changes_its_digest(edit):
 
 
 def test_networks_swapped_before_and_after_an_edit_share_no_results():
-    network = networks.load("unet-max", "cpu")
+    network = networks.load(networks.find("unet-max"), "cpu")
     old = networks.swapped(network, run_cell(CELL), calibrated=False)
     new = networks.swapped(network, run_cell(CELL.replace("= 1", "= 2")), calibrated=False)
     assert old.key != new.key
