@@ -128,7 +128,8 @@ def _curves(about: dict, tallies: np.ndarray) -> Curves:
     pictures = tuple(about["pictures"])
     conditions = tuple(Condition(*each) for each in about["conditions"])
     tallies = tallies.astype(np.int64).reshape(len(conditions), len(pictures), 3, -1)
-    return Curves(**about | {"pictures": pictures, "conditions": conditions}, tallies=tallies)
+    about = about | {"pictures": pictures, "conditions": conditions}
+    return Curves(**about, tallies=tallies)
 
 
 @cached

@@ -124,7 +124,7 @@ def compare(
 def _labels(typed: list[str]) -> list[str]:
     from bpca.training.result import UNPOOL
 
-    labels = {}
+    labels: dict[str, None] = {}
     for value in typed:
         [name] = options.pooling_names([value.removesuffix(UNPOOL)])
         labels[name + UNPOOL if value.endswith(UNPOOL) else name] = None

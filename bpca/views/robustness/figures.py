@@ -15,7 +15,7 @@ from bpca.analysis.robustness_study import HALVES, Judgement, with_interval
 from bpca.cache import cached
 from bpca.data.changes import CHANGES, UNCHANGED, Condition
 from bpca.draw.charts import Charts
-from bpca.draw.colours import class_colours
+from bpca.draw.colours import Swatches, class_colours
 from bpca.draw.curves import curve_chart
 from bpca.draw.sheet import Panel, Sheet, SheetRow
 from bpca.models import SEGMENTATION
@@ -51,15 +51,15 @@ def response_sheet(picture: Picture, responses: Sequence[Response]) -> Sheet:
     """The picture as the networks get it, under each one's mask or over its top classes."""
     condition, entries = responses[0].condition, [response.entry for response in responses]
     seen = {size: as_seen(picture, size, condition) for size in {entry.size for entry in entries}}
-    shown = (384, round(384 / picture.aspect)) if picture.aspect > 1 else None
-    shown = shown or (round(384 * picture.aspect), 384)
-    panels, legends = [], {}
+    width, height = (max(1, round(384 * min(1, r))) for r in (picture.aspect, 1 / picture.aspect))
+    panels = []
+    legends: dict[tuple[str, ...], Swatches] = {}
     for response, entry, title in zip(responses, entries, short_labels(entries), strict=True):
         alt, colour = f"{title}: its answer for the changed picture", operator(entry.pooling).colour
         panel = Panel(seen[entry.size], title, alt, colour, _caption(response))
         if entry.task == SEGMENTATION:
             key = legends.setdefault(entry.classes, class_colours(entry.classes))
-            mask = response.after.mask((max(shown[0], 1), max(shown[1], 1)))
+            mask = response.after.mask((width, height))
             panel = replace(panel, overlay=key.paint(mask))
         panels.append(panel)
     name = condition_name(condition)

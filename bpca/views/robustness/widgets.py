@@ -56,12 +56,13 @@ def _show_curves(groups: robustness_curves.Groups, change: str, amount: float) -
 def _offer_scoring(entries: Sequence[Entry], change: str) -> None:
     """A class shares one queue, so only a server's own user can start work this long."""
     if not (settings.is_private() and (folders := sets.folders())):
-        names = shlex.join(entry.name for entry in entries)
+        names = shlex.join("NETWORK" if entry.module else entry.name for entry in entries)
         st.code(f"bpca robustness --checkpoint {names} --data FOLDER", "bash", wrap_lines=True)
-        st.caption("Run that on this server, and the curves appear here.")
+        own = " Write NETWORK, and its options, as for the dashboard." if "NETWORK" in names else ""
+        st.caption(f"Run that on this server, and the curves appear here.{own}")
         return
     with controls.toolbar("score"):
-        data = folders[controls.choice("data", "Data set", folders, style="menu")]
+        data = folders[controls.choice("data", "Data set", list(folders), style="menu")]
         key = ("robustness curves", [entry.key for entry in entries], data, change)
         if st.button("Compute the curves", icon=":material/play_arrow:", type="primary"):
             st.session_state.scoring = key
