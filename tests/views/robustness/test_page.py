@@ -60,6 +60,7 @@ def test_the_page_opens_on_masks_that_differ_and_are_the_networks_own(open_page,
     app = open_page("robustness")
     assert not app.error and not app.info and "217 pictures" in said(app)
     [row] = sheets[0].rows
+    assert row.lead.caption == "Noise σ: 0.1"  # The lesson's links count on this default.
     masks = [np.asarray(panel.overlay) for panel in row.panels]
     assert all(np.mean(a != b) > 0.05 for a, b in combinations(masks, 2))
     seen = torch.tensor(np.array(row.lead.image)).permute(2, 0, 1)[None] / 255
@@ -134,11 +135,11 @@ def test_a_users_comparison_is_shown_and_a_damaged_one_named(open_page, bundle, 
 
 
 def responses_at(step):
-    change = step.settings["change"]
-    level = int(step.settings["level"])
+    link = {"picture": "kitten", "change": "noise", "level": "3"} | step.settings
+    change, level = link["change"], int(link["level"])
     condition = Condition(change, CHANGES[change].steps[level]) if level else UNCHANGED
     entries = [networks.find(name) for name in THREE.values()]
-    found = respond(picker.sample(step.settings["picture"]), entries, condition)
+    found = respond(picker.sample(link["picture"]), entries, condition)
     scores = {label: bundled()[name].scores([condition])[0] for label, name in THREE.items()}
     return dict(zip(THREE, found, strict=True)), scores
 
