@@ -118,7 +118,10 @@ def test_a_network_with_no_max_pooling_is_shown_as_built_beside_its_swaps(untrai
     model = untrained(lambda: Ending(3, lambda x: x))
     found = notebook.feature_maps(notebook.network(model, size=16), DOG, "max", "swap")
     assert [column.label for column in found.columns] == ["As built", "Max"]
-    assert found.notes == ["Replaced mix (2×2 convolution, stride 2)."]
+    assert found.notes == [
+        "Ending (untrained) has random weights.",
+        "Replaced mix (2×2 convolution, stride 2).",
+    ]
     assert [column.blocks[0].kept for column in found.columns] == [None, None]
     swapped = notebook.network(swap_pooling(model, "avg", kinds="conv"), size=16)
     assert swapped.label == "As built" and not swapped.entry.can_swap

@@ -77,15 +77,16 @@ def own_maps(network: Network, picture: Picture) -> Column:
 def _pooled(step: Step, pooling: str) -> np.ndarray:
     """An operator on a site's own windows, which give maps of the network's own size."""
     window, (channels, *sides), wanted = step.site.window, step.before.shape, step.after.shape[1:]
-    padding, margins = [], []
-    for axis, (size, stride) in enumerate(zip(window.kernel_size, window.stride, strict=True)):
-        padding.append(min(window.padding[axis], size // 2))
-        lacking = max((wanted[axis] - 1) * stride + size - sides[axis] - 2 * padding[-1], 0)
-        # Rounding up adds less than a stride, at the far edge. "Same" padding is shared out.
-        near = lacking // 2 if lacking >= stride else 0
-        margins = [near, lacking - near, *margins]
-    pool = create_pool(pooling, window.kernel_size, window.stride, tuple(padding), channels).eval()
-    maps = pad_maps(torch.tensor(step.before)[None], tuple(margins))
+    size, stride = np.array(window.kernel_size), np.array(window.stride)
+    padding = np.minimum(window.padding, size // 2)
+    lacking = ((np.array(wanted) - 1) * stride + size - sides - 2 * padding).clip(min=0)
+    # Rounding up adds less than a stride, at the far edge. "Same" padding is shared out.
+    near = np.where(lacking >= stride, lacking // 2, 0)
+    (top, left), (bottom, right) = near.tolist(), (lacking - near).tolist()
+    maps = pad_maps(torch.tensor(step.before)[None], (left, right, top, bottom))
+    pool = create_pool(
+        pooling, window.kernel_size, window.stride, padding.tolist(), channels
+    ).eval()
     return as_array(pool(maps)[..., : wanted[0], : wanted[1]])
 
 
@@ -214,4 +215,7 @@ def compare(
     }[first.mode]
     if first.mode == "trained" and any(c.entry.architecture == networks.OUTSIDE for c in choices):
         title = "Networks as they were built" if mixed else f"{kind}, as it was built"
+    random = dict.fromkeys(choice.entry.name for choice in choices if choice.entry.untrained)
+    warnings = tuple(f"{name} has random weights." for name in random)
+    columns[0] = replace(columns[0], notes=warnings + columns[0].notes)
     return MapComparison(first.mode, title, picture, columns)

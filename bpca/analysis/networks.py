@@ -197,7 +197,8 @@ def members(family: str, like: Entry | None = None) -> dict[str, Entry]:
         raise BpcaError(f"There is no network {family!r}. Choose from {', '.join(families())}.")
     if own[0].architecture == OUTSIDE:
         return {own[0].pooling: own[0]}
-    first, found = own[0], {}
+    first = own[0]
+    found: dict[str, Entry] = {}
     kind = first.architecture, first.classes
     alike = [e for e in entries if not e.is_users and (e.architecture, e.classes) == kind]
     for entry in own if first.comparison else own + alike:

@@ -53,16 +53,17 @@ def open_network(
     state = read_weights(weights) if weights else None
     if source.startswith(TIMM):
         model = zoo.create(source.removeprefix(TIMM), pretrained=not weights, weights=state)
-        name, trained = source, True
+        name, trained, code = source, True, source.encode()
     else:
         file, _, attribute = source.rpartition(":")
         name = readable(f"{Path(file).name}:{attribute}")
         model, trained = _build(source, classes, check=not weights)
+        code = Path(file).expanduser().read_bytes()
     if weights and state:
         put_weights(model, state, readable(weights))
         name, trained = f"{name} ({readable(weights.name)})", True
     return from_module(
-        model, name=name, size=size, mean=mean, std=std, classes=classes, trained=trained
+        model, name=name, size=size, mean=mean, std=std, classes=classes, trained=trained, code=code
     )
 
 
@@ -114,11 +115,12 @@ def from_module(
     std: Numbers = None,
     classes: Classes = None,
     trained: bool | None = None,
+    code: bytes = b"",
 ) -> Entry:
     """The entry for a copy of `module`, which later changes to it do not reach.
 
     A timm model gives its own size, mean, deviation and classes. Unless told, a network counts as
-    `trained` if its batch norms have seen data, or if it has none.
+    `trained` if its norm layers have changed, or if it has none. `code` is what defines it.
     """
     config = zoo.settings(module)
     name = name or config.get("architecture") or type(module).__name__
@@ -149,7 +151,7 @@ def from_module(
         size=size,
         classes=names,
         download="",
-        key=_digest(network, size, name, names),
+        key=_digest(network, size, code, name, names),
         module=network,
         untrained=untrained,
         swaps=swaps,
@@ -215,10 +217,10 @@ def describe(entry: Entry) -> str:
 
 
 @torch.no_grad()
-def _digest(network: Adapted, size: int, *facts: object) -> str:
-    """Covers an answer too, since an edit to `forward` changes neither weights nor layers."""
-    answer = network(torch.linspace(0, 1, 3 * size * size).view(1, 3, size, size))
-    digest = hashlib.sha256(repr((size, facts, network)).encode())
-    for values in chain([answer], network.parameters(), network.buffers()):
-        digest.update(values.contiguous().view(-1).view(torch.uint8).numpy())
+def _digest(network: Adapted, size: int, code: bytes, *facts: object) -> str:
+    """An edit to `forward` changes no weight. Where there is no code to show it, an answer does."""
+    digest = hashlib.sha256(code + repr((size, facts, network)).encode())
+    ramp = torch.linspace(0, 1, 3 * size * size).view(1, 3, size, size)
+    for values in chain([] if code else [network(ramp)], network.parameters(), network.buffers()):
+        digest.update(values.contiguous().view(-1).view(torch.uint8).numpy().data)
     return digest.hexdigest()

@@ -79,7 +79,7 @@ def retentions(
         maps = before[channels]
         own, edges = _centred(maps), _steepest(maps)
         length, found = np.sqrt(np.vecdot(own, own)), _counts(edges)
-        with_edges += np.count_nonzero(found)
+        with_edges += int(np.count_nonzero(found))
         for index, (after, (down, across)) in enumerate(zip(afters, spreads, strict=True)):
             pooled = after[channels]
             wide = _enlarged((pooled - pooled[:, :1, :1]).swapaxes(1, 2), *across)

@@ -16,7 +16,7 @@ from bpca.pooling import find_pooling, swap_pooling
 from bpca.pooling.swap import SwapReport
 
 _CALIBRATION_VIEWS = 12
-_MOST_NAMES = 8
+_MOST_NAMES = 3
 
 
 def fresh_label(pooling: str) -> str:
@@ -42,7 +42,10 @@ def _account(report: SwapReport) -> str:
     if report.left:
         words += f" Left {listed(list(report.left), _MOST_NAMES)}."
     if report.refitted:
-        words += f" Calibration also refitted the weights of {len(report.refitted)} convolutions."
+        words += (
+            f" Calibration also refitted {len(report.refitted)} convolutions on the sample photos, "
+            "so other pictures fare worse than those."
+        )
     return words
 
 
@@ -63,7 +66,7 @@ def swap(
             )
         blank = inner.prepared(inner.mean.new_zeros(1, 3, entry.size, entry.size))
         inputs = None if pictures is None else inner.prepared(pictures)
-        chosen = dict(choice or {"kinds": entry.swaps}, example=blank)
+        chosen: dict[str, Any] = dict(choice or {"kinds": entry.swaps}, example=blank)
         model = swap_pooling(inner.model, pooling, inputs, share_weights=True, **chosen)
         swapped = Probabilities(inner.around(model))
     else:

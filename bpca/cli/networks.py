@@ -49,7 +49,8 @@ class Described:
         from bpca.analysis import networks, outside
 
         owners = [index for index, name in enumerate(names) if outside.names_code(name)]
-        options, found = self._by_owner(owners), {}
+        options = self._by_owner(owners)
+        found: dict[str, Entry] = {}
         for index, name in enumerate(names):
             entry = _open(name, options[index]) if index in owners else networks.find(name)
             if any(other.name == entry.name and other != entry for other in found.values()):

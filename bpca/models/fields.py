@@ -129,7 +129,7 @@ class FieldTracker(TorchFunctionMode):
             return None
         if name != "pad":
             return _windowed(reach, given)
-        left, _, top, *_ = *given["pad"], 0, 0
+        left, _, top = [*given["pad"], 0, 0][:3]
         moved = np.array([top, left]) * reach.jump
         shifted = replace(reach, first=reach.first - moved, last=reach.last - moved)
         return None if given.get("mode") == "circular" else shifted

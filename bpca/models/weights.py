@@ -69,7 +69,12 @@ def put_weights(model: nn.Module, weights: dict[str, Tensor], source: str) -> No
 
 
 def has_learned(model: nn.Module) -> bool | None:
-    """Whether the model's batch norms have seen data. None if it has none to tell by."""
+    """Whether the model's norm layers have left their starting state. None if it has none."""
     means = [getattr(layer, "running_mean", None) for layer in model.modules()]
     moved = [bool(mean.any()) for mean in means if isinstance(mean, Tensor)]
+    norms = [layer for layer in model.modules() if isinstance(layer, nn.LayerNorm | nn.GroupNorm)]
+    gains = [
+        layer.weight for layer in norms if layer.weight is not None and layer.weight.numel() > 1
+    ]
+    moved += [bool(gain.max() > gain.min()) for gain in gains]
     return any(moved) if moved else None

@@ -67,6 +67,7 @@ KINDS = {
 )
 def test_every_place_is_a_block_and_max_pooling_repeats_the_networks_own(build, untrained):
     network = notebook.network(untrained(build), size=64)
+    assert network.entry.untrained or not any("Norm" in repr(m) for m in network.predict.modules())
     steps = passage(network, DOG).steps
     assert " ".join(step.site.window.kind for step in steps) == KINDS[build]
     comparison = notebook.feature_maps(network, DOG)
@@ -89,7 +90,7 @@ def test_a_strided_convolutions_inputs_are_pooled_on_its_windows(untrained):
 
 
 def test_every_operator_fits_a_resnets_windows_and_random_weights_are_called_so(untrained):
-    network = notebook.network(untrained(resnet), size=64)
+    network = notebook.network(untrained(resnet), size=64, trained=True)
     for column in notebook.feature_maps(network, DOG, list(POOLINGS)).columns:
         learns = POOLINGS[column.pooling].learns
         assert ("untrained" in column.label) == learns == bool(column.notes)

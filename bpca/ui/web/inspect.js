@@ -86,6 +86,7 @@ function linkInspection(frames, picture, memory) {
       make("div", "bp-place", where.filter((part) => part).join(" · ")),
       ...describeRow(source.row, spot, cell),
       make("div", "bp-note", cells.field && "Solid: the window. Dashed: the receptive field."),
+      make("div", "bp-note", source.row.lead && cells.window[2].some(Boolean) && "A dot is padding, which repeats the edge."),
     );
   }
 
