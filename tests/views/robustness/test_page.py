@@ -38,9 +38,10 @@ def sheets(monkeypatch):
 @pytest.fixture
 def own_folder(tmp_path):
     for number in range(3):
-        mask = np.ones((40, 60), np.uint8)
-        mask[10:30, 10 * number : 40] = 0
-        for kind, pixels in (("images", np.dstack([mask * 200] * 3)), ("masks", mask)):
+        mask = np.full((40, 60), 2, np.uint8)
+        mask[8:32, 10 * number : 42] = 3
+        mask[10:30, 10 * number : 40] = 1
+        for kind, pixels in (("images", np.dstack([mask * 80] * 3)), ("masks", mask)):
             (tmp_path / "own" / kind).mkdir(parents=True, exist_ok=True)
             Image.fromarray(pixels).save(tmp_path / "own" / kind / f"{number}.png")
     return tmp_path / "own"
