@@ -59,6 +59,15 @@ def test_maps(both, photo):
     np.testing.assert_allclose(ours, expected, atol=0.01)
 
 
+@pytest.mark.parametrize("mode", ["same", "swap"])
+def test_maps_of_a_users_network(both, photo, tmp_path, mode):
+    (tmp_path / "own.py").write_text("import timm\nnet = lambda: timm.create_model('test_resnet')")
+    network = "--checkpoint", f"{tmp_path / 'own.py'}:net", "--size", 64
+    folders = both("maps", photo, *network, "--mode", mode, "--pooling", "avg")
+    ours, expected = (np.load(folder / "photo_maps.npz")["avg_block2"] for folder in folders)
+    np.testing.assert_allclose(ours, expected, atol=0.01)
+
+
 def test_explain(both, photo):
     options = ["--method", "all", "--preset", "quick", "--samples", 8, "--steps", 4, "--grid", 2]
     folders = both("explain", photo, "--checkpoint", RUN, "--zone", "ground", *options)
