@@ -1,4 +1,4 @@
-"""A class on one server: 30 visitors while another runs RISE, then 300 different uploads.
+"""A class on one server: 30 visitors while another runs RISE, then 1,000 different uploads.
 
     python -m benchmarks.classroom [load] [memory]
 
@@ -22,7 +22,7 @@ from benchmarks.visitor import Visitor, own_photo
 
 CODE = "benchmark"
 VISITORS, ACTIONS, PAUSE_SECONDS = 30, 12, (1, 5)
-UPLOADS = 300
+UPLOADS = 1000
 SLOWDOWN_LIMIT, MEGABYTES_LIMIT = 10, 3000
 
 Times = dict[str, list[float]]

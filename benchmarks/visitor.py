@@ -37,6 +37,7 @@ class Visitor(ExitStack):
     def __init__(self, address: str, code: str) -> None:
         super().__init__()
         self.address, self.page, self.query, self.session = address, "", "", ""
+        self.script_hash = ""
         self.elements: list[Any] = []
         self.kept: dict[str, ForwardMsg] = {}
         self.polled: tuple[str, float] | None = None
@@ -62,6 +63,7 @@ class Visitor(ExitStack):
         start, request = time.perf_counter(), BackMsg()
         state = request.rerun_script
         state.page_name, state.query_string, state.fragment_id = self.page, self.query, fragment
+        state.page_script_hash = self.script_hash  # Without it, every run counts as a new page.
         state.widget_states.widgets.extend(changed)
         state.cached_message_hashes.extend(list(self.kept)[-8:])
         self.socket.send(request.SerializeToString())
@@ -72,6 +74,7 @@ class Visitor(ExitStack):
                     self.session = message.new_session.initialize.session_id
                 case "navigation":  # Only a run of the whole page sends it.
                     self.elements, self.polled = [], None
+                    self.script_hash = message.navigation.page_script_hash
                 case "page_info_changed":
                     self.query = message.page_info_changed.query_string
                 case "auto_rerun":
@@ -89,7 +92,7 @@ class Visitor(ExitStack):
         return next(element for element in self.elements if key in getattr(element, "id", ""))
 
     def open(self, page: str, query: str = "") -> float:
-        self.page, self.query = page, query
+        self.page, self.query, self.script_hash = page, query, ""
         return self._run()
 
     def change(self, name: str, **value: Any) -> float:

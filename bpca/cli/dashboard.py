@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from bpca import paths
 from bpca.cli import options
 from bpca.cli.console import out
 from bpca.cli.networks import Described, describes_networks
@@ -63,6 +64,7 @@ def dashboard(
     if classroom:
         addresses = launch.network_addresses() if host == launch.EVERYWHERE else [host]
         own += _announce_class([f"http://{address}:{port}" for address in addresses])
+    out.print(f"Your own lessons go in {paths.lessons()}")
     out.print(f"BPCA Explorer is at {own} (Ctrl+C stops it).")
     settings.current.open_address = own if browser and sys.stdout.isatty() else None
     launch.serve(host, port, any_name=classroom)

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from bpca import paths
 from bpca.errors import BpcaError
+from bpca.files import readable
 
 MAX_BYTES = 100_000
 MOST_CHOICES = 6
@@ -91,14 +93,29 @@ def read_lesson(path: Path, pages: Collection[str]) -> Lesson:
     return Lesson(title, summary or "", steps, source)
 
 
+def _looks_like_a_lesson(path: Path) -> bool:
+    """As `stripes.toml.txt` from Notepad does. An editor's backup does not count."""
+    if not path.is_file() or path.name.endswith(("~", ".bak")):
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return ".toml" in path.name.lower() or b"[[step]]" in file.read(MAX_BYTES)
+    return False
+
+
 def find_lessons(pages: Collection[str]) -> tuple[dict[str, Lesson], list[str]]:
     """Lessons by their files' stems, and what is wrong with the rest.
 
     A teacher's file takes the place of a bundled one of the same name.
     """
     folders = (paths.ASSETS / "lessons", paths.lessons())
-    files = {path.stem: path for folder in folders for path in folder.glob("[!.]*.toml")}
-    lessons, problems = {}, []
+    found = [path for folder in folders for path in sorted(folder.glob("[!.]*"))]
+    files = {path.stem: path for path in found if path.suffix.lower() == ".toml"}
+    lessons = {}
+    problems = [
+        f"{readable(path.name)}: a lesson's name must end in .toml. Rename it."
+        for path in found
+        if path.suffix.lower() != ".toml" and _looks_like_a_lesson(path)
+    ]
     for name, path in sorted(files.items()):
         try:
             lessons[name] = read_lesson(path, pages)

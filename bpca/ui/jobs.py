@@ -14,7 +14,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from bpca import devices
 from bpca.cache import key_of
 from bpca.progress import Report
-from bpca.ui import state
+from bpca.ui import state, visitor
 from bpca.ui.queue import Job, Queue
 from bpca.ui.text import plain
 
@@ -97,7 +97,11 @@ def run(key: object, work: Callable[[Report], T], label: str) -> Outcome[T]:
             st.button("Start again", on_click=session.pop, args=("job",), key="job-again")
         return Outcome(held.value, False)
     ours = held is not None and held.key == key
-    job = held if held and ours and held.done.is_set() else _QUEUE.submit(_user(), key, work)
+    job = (
+        held
+        if held and ours and held.done.is_set()
+        else _QUEUE.submit(_user(), key, work, visitor.browser_id())
+    )
     if not job.done.is_set():
         session.job, session.stopped = job, False
         with _marked(drawing=False):

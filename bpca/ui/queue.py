@@ -4,6 +4,8 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Hashable
+from contextlib import suppress
+from enum import Enum, auto
 from typing import Any, Generic, TypeVar
 
 from bpca import devices
@@ -20,11 +22,23 @@ class _Abandoned(BaseException):
     """Not an `Exception`, so that no job's own error handling swallows it."""
 
 
+class _Postponed(BaseException):
+    """There is no room for another half-done job. This one will begin again when there is."""
+
+
+class _Stage(Enum):
+    NEW = auto()
+    TRIAL = auto()
+    LONG = auto()
+    POSTPONED = auto()
+
+
 class Job(Generic[T]):
     """Work that everyone who asks for the same key shares."""
 
-    def __init__(self, key: Hashable) -> None:
-        self.key = key
+    def __init__(self, key: Hashable, browser: str) -> None:
+        self.key, self.browser = key, browser
+        self.stage, self.turn_began = _Stage.NEW, 0.0
         self.users: set[str] = set()
         self.fraction, self.text = 0.0, ""
         self.value: T | None = None
@@ -43,7 +57,11 @@ class Job(Generic[T]):
 
 
 class Queue:
-    """The first job in line runs; after `turn` seconds it goes to the back. A user has one job.
+    """Every new job goes first, for a `trial` of some tenths of a second, in which short ones end.
+
+    The others then take turns of `turn` seconds. Half-done jobs hold memory, so a browser has one
+    of those at most, and all together `most_started`. A trial that does not report for `patience`
+    seconds stops holding the others back.
 
     Each job has a thread of its own, since torch keeps its gradient and precision modes by thread.
     """
@@ -52,26 +70,30 @@ class Queue:
         self,
         is_present: Callable[[str], bool] = lambda _user: True,
         give_way: Callable[[], None] = lambda: None,
+        trial: float = 0.4,
         turn: float = 2.0,
+        patience: float = 1.0,
         most_started: int = 6,
     ) -> None:
         self._is_present, self._give_way = is_present, give_way
-        self._turn, self._most_started = turn, most_started
+        self._seconds = {_Stage.TRIAL: trial, _Stage.LONG: turn}
+        self._patience, self._most_started = patience, most_started
         self._changed = threading.Condition()
         self._line: list[Job] = []
-        self._started: set[Job] = set()
-        self._running: Job | None = None
         self._token = object()  # Tells this queue's finished jobs from all else in the cache.
 
-    def submit(self, user: str, key: Hashable, work: Callable[[Report], T]) -> Job[T]:
-        """The job for `key`: finished, in line or new. The user gives up any other in line."""
+    def submit(
+        self, user: str, key: Hashable, work: Callable[[Report], T], browser: str = ""
+    ) -> Job[T]:
+        """The job for `key`: finished, in line or new. The user, one tab, gives up any other."""
         with self._changed:
-            if finished := recall((self._token, key)):
+            if (finished := recall((self._token, key))) and finished.done.is_set():
                 return finished
             job = next((job for job in self._line if job.key == key and job.users), None)
             if job is None:
-                self._line.append(job := Job(key))
+                job = Job(key, browser or user)
                 threading.Thread(target=self._run, args=(job, work), daemon=True).start()
+                self._line.append(job)
             job.users.add(user)
             self.leave(user, but=job)
             return job
@@ -87,68 +109,91 @@ class Queue:
     def place(self, job: Job) -> int:
         """The job's place in line: 1 if it is next, and 0 once it is running."""
         with self._changed:
-            waiting = [other for other in self._line if other is not self._running]
-            return waiting.index(job) + 1 if job in waiting and self._running else 0
+            if job not in self._line or job.stage is _Stage.TRIAL:
+                return 0
+            ahead = {_Stage.NEW: _Stage.TRIAL, _Stage.POSTPONED: _Stage.LONG}.get(job.stage)
+            return len(self._at(ahead)) + self._at(job.stage).index(job)
 
-    def _wait_for_turn(self, job: Job) -> None:
+    def _at(self, stage: _Stage | None) -> list[Job]:
+        return [job for job in self._line if job.stage is stage]
+
+    def _has_room_for(self, job: Job) -> bool:
+        browsers = [other.browser for other in self._at(_Stage.LONG)]
+        return len(browsers) < self._most_started and job.browser not in browsers
+
+    def _to_the_back(self, job: Job, stage: _Stage) -> None:
+        job.stage = stage
+        self._line.remove(job)
+        self._line.append(job)
+        self._changed.notify_all()
+
+    def _next(self) -> Job | None:
+        """Whose turn it is. Of new jobs, that of the browser with the fewest begun goes first."""
+        now = time.monotonic()
+        if trials := [j for j in self._at(_Stage.TRIAL) if now - j.turn_began < self._patience]:
+            return trials[0]
+        begun = [job.browser for job in self._line if job.stage is not _Stage.NEW]
+        if new := self._at(_Stage.NEW):
+            return min(new, key=lambda job: begun.count(job.browser))
+        for job in self._at(_Stage.POSTPONED):
+            if self._has_room_for(job):
+                self._to_the_back(job, _Stage.LONG)
+        return next(iter(self._at(_Stage.LONG)), None)
+
+    def _wait_for_turn(self, job: Job, begins: bool) -> None:
         since = time.monotonic()
         while True:
             job.users = set(filter(self._is_present, job.users))
             if not job.users:
                 raise _Abandoned
-            if (self._running or self._next()) is job:
-                self._running = job
-                self._started.add(job)
-                job.waited += time.monotonic() - since
-                return
-            self._changed.wait(1)
+            if job.stage is _Stage.TRIAL or self._next() is job:
+                break
+            self._changed.wait(0.25)
+        job.waited += time.monotonic() - since
+        if begins:
+            job.turn_began = time.monotonic()
+        if job.stage is _Stage.NEW:
+            job.stage = _Stage.TRIAL
 
-    def _next(self) -> Job:
-        # Half-done jobs hold memory, so only a few are begun at a time.
-        has_room = len(self._started) < self._most_started
-        return next(job for job in self._line if has_room or job in self._started)
+    def _between_batches(self, job: Job) -> None:
+        self._give_way()
+        with self._changed:
+            over = time.monotonic() - job.turn_began > self._seconds[job.stage]
+            if over and job.stage is _Stage.TRIAL and not self._has_room_for(job):
+                self._to_the_back(job, _Stage.POSTPONED)
+                raise _Postponed
+            if over:
+                self._to_the_back(job, _Stage.LONG)
+            self._wait_for_turn(job, begins=over)
 
-    def _run(self, job: Job, work: Callable[[Report], Any]) -> None:
-        turn_ends = 0.0
-
+    def _work(self, job: Job, work: Callable[[Report], Any]) -> Any:
         @devices.turn(taken=False)
         def report(fraction: float, partial: Any = None, text: str = "") -> None:
-            nonlocal turn_ends
             job.fraction, job.text = min(max(fraction, 0.0), 1.0), text
             if partial is not None:
                 job.value, job.version = partial, job.version + 1
                 job.has_value.set()
-            self._give_way()
-            with self._changed:
-                over = time.monotonic() > turn_ends
-                if over:
-                    self._line.remove(job)
-                    self._line.append(job)
-                    self._running = None
-                    self._changed.notify_all()
-                self._wait_for_turn(job)
-                turn_ends = time.monotonic() + self._turn if over else turn_ends
+            self._between_batches(job)
 
-        finished = False
-        try:
+        while True:
             with self._changed:
-                self._wait_for_turn(job)
-            turn_ends = time.monotonic() + self._turn
-            with devices.turn():
-                job.value, finished = work(report), True
+                self._wait_for_turn(job, begins=True)
+            with suppress(_Postponed), devices.turn():
+                return work(report)
+
+    def _run(self, job: Job, work: Callable[[Report], Any]) -> None:
+        try:
+            job.value = self._work(job, work)
+            remember((self._token, job.key), job)
         except _Abandoned:
             job.error = BpcaError("The work was stopped.")
         except BpcaError as error:
             job.error = BpcaError(str(error))
-        except Exception:
+        except BaseException:  # A user's layer may even call sys.exit.
             _LOG.exception("A job failed")
             job.error = BpcaError("This computation failed. The server's terminal has the cause.")
         with self._changed:
-            if finished:
-                remember((self._token, job.key), job)
             self._line.remove(job)
-            self._started.discard(job)
-            self._running = None if self._running is job else self._running
             job.done.set()
             job.has_value.set()
             self._changed.notify_all()

@@ -32,7 +32,8 @@ def link() -> str:
     here = urlsplit(st.context.url or "")
     local = here.hostname in ("localhost", "127.0.0.1")
     origin = (local and settings.current.class_address) or f"{here.scheme}://{here.netloc}"
-    query = urlencode({k: v for k, v in state.last_query().items() if k != "present"}, safe=",:")
+    settings_shared = {k: v for k, v in state.last_query().items() if k not in ("present", "guess")}
+    query = urlencode(settings_shared, safe=",:")
     return f"{origin}{here.path or '/'}" + (f"?{query}" if query else "")
 
 

@@ -2,8 +2,9 @@ import pytest
 
 from bpca import BpcaError, paths
 from bpca.data.lessons import find_lessons, read_lesson
+from bpca.ui.routes import ROUTES
 
-PAGES = ["home", "segmentation"]
+PAGES = [name for name in ROUTES if name != "lessons"]
 LESSON = '''title = "Café"
 
 [[step]]
@@ -61,3 +62,13 @@ def test_a_teachers_file_replaces_a_bundled_one_and_a_faulty_one_hides_no_other(
     assert len(lessons) == 6
     assert lessons["3-shift"].title == "Café"
     assert problems == ["old.toml: it is not UTF-8 text. Save it as UTF-8."]
+
+
+def test_a_misnamed_lesson_is_reported(tmp_path, monkeypatch):
+    monkeypatch.setenv("BPCA_HOME", str(tmp_path))
+    (folder := tmp_path / "lessons").mkdir()
+    for name in ("a.toml.txt", "b.tmol", "c.toml~"):
+        (folder / name).write_text("[[step]]")
+    (folder / "notes.txt").write_text("Bring the adapter.")
+    misnamed = [problem for problem in find_lessons([])[1] if "must end in .toml" in problem]
+    assert [problem.partition(":")[0] for problem in misnamed] == ["a.toml.txt", "b.tmol"]

@@ -1,5 +1,6 @@
 """Jobs move only when a test lets them, so nothing here depends on the clock."""
 
+import math
 import threading
 
 import pytest
@@ -26,9 +27,14 @@ class Work:
         return self.name
 
 
-def start(queue, log, names, steps=3):
+def stepwise(**options):
+    """A queue in which every report ends a turn."""
+    return Queue(trial=-1, turn=-1, patience=math.inf, **options)
+
+
+def start(queue, log, names, steps=3, browser=""):
     works = [Work(name, log, steps) for name in names]
-    jobs = [queue.submit(work.name, work.name, work) for work in works]
+    jobs = [queue.submit(work.name, work.name, work, browser) for work in works]
     assert works[0].began.wait(WAIT)
     return works, jobs
 
@@ -40,7 +46,7 @@ def finish(works, jobs):
 
 
 def test_jobs_know_their_place_and_take_turns():
-    queue, log = Queue(turn=-1), []
+    queue, log = stepwise(), []
     works, jobs = start(queue, log, "abc")
     assert [queue.place(job) for job in jobs] == [0, 1, 2]
     finish(works, jobs)
@@ -49,9 +55,25 @@ def test_jobs_know_their_place_and_take_turns():
 
 
 def test_only_a_few_jobs_are_half_done_at_a_time():
-    queue, log = Queue(turn=-1, most_started=2), []
+    queue, log = stepwise(most_started=2), []
     finish(*start(queue, log, "abc", steps=2))
-    assert "".join(log) == "ababcc"
+    assert "".join(log) == "abcabcc"  # c has its trial, and begins again once there is room.
+
+
+def test_a_browsers_tabs_share_one_turn_and_hold_nobody_up():
+    queue, log = stepwise(), []
+    tabs, theirs = start(queue, log, "uvw", browser="one student")
+    other = Work("x", log)
+    finish([other, *tabs], [queue.submit("x", "x", other), *theirs])
+    assert "".join(log) == "uxvw" + "uxux" + "vvvwww"
+
+
+def test_a_short_job_starts_beside_a_long_one_that_never_reports():
+    queue = Queue(patience=0)
+    works, jobs = start(queue, [], "abcdef", browser="one student")
+    assert queue.submit("other", "short", lambda report: "done").done.wait(WAIT)
+    assert not any(job.done.is_set() for job in jobs)
+    finish(works, jobs)
 
 
 def test_users_who_ask_for_the_same_thing_share_one_job_and_its_result():
@@ -73,14 +95,15 @@ def test_asking_for_something_else_ends_a_users_job_at_its_next_report():
 
 
 def test_the_job_of_a_user_who_has_gone_never_starts():
-    queue, log = Queue(is_present=lambda user: user != "b"), []
+    queue, log = stepwise(is_present=lambda user: user != "b"), []
     works, jobs = start(queue, log, "abc", steps=1)
     finish(works, jobs)
     assert log == ["a", "c"] and not works[1].began.is_set()
 
 
 @pytest.mark.parametrize(
-    ("error", "shown"), [(BpcaError("Too big."), "Too big."), (KeyError("secret"), "failed")]
+    ("error", "shown"),
+    [(BpcaError("Too big."), "Too big."), (KeyError("secret"), "failed"), (SystemExit(), "failed")],
 )
 def test_a_failure_is_reported_and_the_line_moves_on(error, shown):
     def fail(report):
