@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from bpca import BpcaError, load_checkpoint
-from bpca.checkpoints import read_tensors
+from bpca.checkpoints import Card, read_tensors
 from bpca.models import vgg
 from bpca.models.classifier import VGGClassifier
 from bpca.models.inference import for_inference
@@ -51,7 +51,7 @@ def test_kept_maps_belong_to_their_pictures_within_and_past_the_memory_limit(
 ):
     monkeypatch.setattr(features, "MEMORY_BYTES", limit)
     data = load_data(pets, make_recipe("vggunet", size=32))
-    kept = features.Features(data, "max", VGGUNet.skips, CPU)
+    kept = features.Features(data, Card("vggunet", "max", {}, [], {}), CPU)
     for split, batch in (("train", [3, 1]), ("validation", [1, 0]), ("train", [1, 2, 3])):
         [maps] = kept.get(split, torch.tensor(batch), [3])
         expected = VGGUNet("max").stages(data.decoded[split].images[batch] / 255)[2].before
