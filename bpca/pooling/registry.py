@@ -71,11 +71,11 @@ class Pooling:
 
 
 POOLINGS: dict[str, Pooling] = {
-    "max": Pooling("Max", "Keeps the largest value of each block.", "#D55E00", Builder(MaxPool2d)),
-    "avg": Pooling("Average", "Takes the mean of each block.", "#0077BB", AvgPool2d),
+    "max": Pooling("Max", "Keeps the largest value of each window.", "#D55E00", Builder(MaxPool2d)),
+    "avg": Pooling("Average", "Takes the mean of each window.", "#0077BB", AvgPool2d),
     "bpca": Pooling(
         "BPCA",
-        "Scores each block on the principal axis of all the image's blocks.",
+        "Scores each window on the principal axis of all the image's windows.",
         "#009E73",
         Builder(BPCAPool2d),
         signed=True,
@@ -89,7 +89,7 @@ POOLINGS: dict[str, Pooling] = {
     ),
     "bpca-local": Pooling(
         "BPCA (local)",
-        "Fits one PCA in every block, so the weights lean towards its strongest position.",
+        "Fits one PCA in every window, so the weights lean towards its strongest position.",
         "#C98A00",
         LocalBPCAPool2d,
     ),
@@ -108,10 +108,10 @@ POOLINGS: dict[str, Pooling] = {
         signed=True,
     ),
     "subsample": Pooling(
-        "Subsampling", "Keeps the top-left value of each block.", "#848484", SubsamplePool2d
+        "Subsampling", "Keeps the top-left value of each window.", "#848484", SubsamplePool2d
     ),
     "lp": Pooling(
-        "Lp", "Takes the root of the mean square of each block (p = 2).", "#3A9FD8", LpPool2d
+        "Lp", "Takes the root of the mean square of each window (p = 2).", "#3A9FD8", LpPool2d
     ),
     "mixed": Pooling(
         "Mixed",
@@ -120,7 +120,7 @@ POOLINGS: dict[str, Pooling] = {
         MixedPool2d,
     ),
     "avg-topk": Pooling(
-        "Avg-TopK", "Takes the mean of the larger half of each block.", "#AA4499", AvgTopKPool2d
+        "Avg-TopK", "Takes the mean of the larger half of each window.", "#AA4499", AvgTopKPool2d
     ),
     "stochastic": Pooling(
         "Stochastic",
@@ -129,11 +129,11 @@ POOLINGS: dict[str, Pooling] = {
         StochasticPool2d,
     ),
     "softpool": Pooling(
-        "SoftPool", "Weights each value by the softmax of its block.", "#2F7F86", SoftPool2d
+        "SoftPool", "Weights each value by the softmax of its window.", "#2F7F86", SoftPool2d
     ),
     "blurpool": Pooling(
         "BlurPool",
-        "Blurs each block with its neighbours before subsampling, so fine patterns do not alias.",
+        "Blurs each window with its neighbours before subsampling, so fine patterns do not alias.",
         "#7482C2",
         BlurPool2d,
     ),
@@ -145,7 +145,7 @@ POOLINGS: dict[str, Pooling] = {
     ),
     "strided-conv": Pooling(
         "Strided convolution",
-        "Learns a weight for each place in the block and each pair of channels.",
+        "Learns a weight for each place in the window and each pair of channels.",
         "#A565E0",
         Builder(strided_conv),
         signed=True,
