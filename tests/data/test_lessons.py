@@ -4,7 +4,7 @@ from bpca import BpcaError, paths
 from bpca.data.lessons import find_lessons, read_lesson
 from bpca.ui.routes import ROUTES
 
-PAGES = [name for name in ROUTES if name != "lessons"]
+PAGES = ["home", "segmentation"]
 LESSON = '''title = "Café"
 
 [[step]]
@@ -58,7 +58,7 @@ def test_a_teachers_file_replaces_a_bundled_one_and_a_faulty_one_hides_no_other(
     paths.lessons().mkdir()
     (paths.lessons() / "3-shift.toml").write_text(LESSON, encoding="utf-8")
     (paths.lessons() / "old.toml").write_text(LESSON, encoding="cp1252")
-    lessons, problems = find_lessons([*PAGES, "how-pooling-works", "feature-maps", "explanations"])
+    lessons, problems = find_lessons(ROUTES)
     assert len(lessons) == 6
     assert lessons["3-shift"].title == "Café"
     assert problems == ["old.toml: it is not UTF-8 text. Save it as UTF-8."]
