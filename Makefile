@@ -7,7 +7,7 @@ run: .venv/run-ready
 	$(BIN)/bpca dashboard $(ARGS)
 
 test: .venv/dev-ready .venv/browser-ready
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: .venv/dev-ready
 	$(BIN)/ruff check .

@@ -89,7 +89,7 @@ def test_a_lesson_hides_each_result_until_the_prediction(visit):
     expect(output).to_be_visible()
 
     page.get_by_role("button", name="Next", exact=True).click()
-    pooled = page.get_by_alt_text("The picture after 4 rounds of pooling with Max")
+    pooled = page.get_by_alt_text("Ginger kitten after 4 rounds of pooling with Max")
     expect(pooled).to_be_attached()
     expect(pooled).to_be_hidden()
     page.get_by_role("button", name="Leave").click()

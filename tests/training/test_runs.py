@@ -153,7 +153,7 @@ def test_two_processes_under_torchrun_share_each_batch(pets, tmp_path):
         "-m",
         "bpca",
     ]
-    words = ["train", "--data", pets, "--out", tmp_path / "run", "--epochs", "2", *SMALL]
+    words = ["train", "--data", pets, "--out", tmp_path / "run", "--epochs", "2", *SMALL[2:]]
     done = subprocess.run(
         [
             sys.executable,
@@ -202,7 +202,7 @@ def test_own_masks_train_and_the_run_is_listed_and_scored(bpca, own_masks, tmp_p
         (["--model", "resnet"], "no model 'resnet'"),
         (["--size", "100"], "multiple of 16"),
         (["--model", "vgg16", "--best-by", "miou"], "takes accuracy"),
-        (["--model", "unetlike", "--unpooling"], "for the U-Net"),
+        (["--model", "unetlike", "--unpooling"], "--unpooling is for --model unet"),
         (["--pooling", "best"], "no pooling named 'best'"),
         (["--data", "nowhere"], "no folder nowhere"),
     ],
