@@ -15,7 +15,7 @@ STEPS = 7
 
 
 def step_seconds() -> float:
-    model = UNet("bpca").to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    model = UNet("bpca").to(memory_format=torch.channels_last)
     images = torch.rand(16, 3, 128, 128).contiguous(memory_format=torch.channels_last)
     seconds = []
     for _ in range(STEPS):

@@ -125,6 +125,9 @@ def _cause(contrasts: _Contrasts, half: str) -> Answer | None:
     beaten = {name: contrasts.between(half, "bpca", name).verdict == "higher" for name in controls}
     if any(contrasts.has_over_half(half, name) and not beaten[name] for name in controls):
         verdict, words = "standardising", "Standardising, with no PCA, is enough for such a lead"
+    elif any(gains[name].verdict == "higher" and not beaten[name] for name in controls):
+        verdict = "unclear"
+        words = "Standardising, with no PCA, leads too, and it is unclear whether PCA adds to that"
     elif not all(beaten.values()):
         verdict, words = "unclear", "It is unclear whether standardising or PCA earns the lead"
     elif any(gain.verdict == "higher" for gain in gains.values()):
