@@ -13,6 +13,22 @@ def private_home(tmp_path_factory):
     os.environ["BPCA_HOME"] = str(tmp_path_factory.mktemp("home"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def project_config():
+    """Streamlit reads its settings once, from the current folder, which some tests change."""
+    from streamlit import config
+
+    config.get_config_options()
+
+
+@pytest.fixture(autouse=True)
+def fresh_server_settings(monkeypatch):
+    """What one test's `bpca dashboard` chose does not reach the next."""
+    from bpca.ui import settings
+
+    monkeypatch.setattr(settings, "current", settings.Settings())
+
+
 @pytest.fixture
 def open_page():
     """Run a page without a browser: `open_page("segmentation", picture="dog")`."""

@@ -16,10 +16,10 @@ def test_a_click_chooses_the_zone_and_stop_keeps_the_rough_map(visit):
     expect(page).to_have_url(re.compile(r"class=background&at=0\.0\d+%2C0\.0\d+"))
     expect(overlay).not_to_have_attribute("src", overlay.get_attribute("src"))
 
-    page.get_by_role("button", name="Stop").click()
+    page.locator(".st-key-job").get_by_role("button", name="Stop").click()
     expect(page.get_by_text(re.compile(r"Stopped at \d\d?%"))).to_be_visible()
     expect(page.get_by_text("Rough map").first).to_be_visible()
     expect(overlay).to_be_attached()
 
     page.get_by_role("button", name="Start again").click()
-    expect(page.get_by_role("button", name="Stop")).to_be_visible()
+    expect(page.locator(".st-key-job").get_by_role("button", name="Stop")).to_be_visible()

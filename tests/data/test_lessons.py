@@ -59,7 +59,7 @@ def test_a_teachers_file_replaces_a_bundled_one_and_a_faulty_one_hides_no_other(
     (paths.lessons() / "3-shift.toml").write_text(LESSON, encoding="utf-8")
     (paths.lessons() / "old.toml").write_text(LESSON, encoding="cp1252")
     lessons, problems = find_lessons(ROUTES)
-    assert len(lessons) == 6
+    assert set(lessons) == {path.stem for path in (paths.ASSETS / "lessons").iterdir()}
     assert lessons["3-shift"].title == "Café"
     assert problems == ["old.toml: it is not UTF-8 text. Save it as UTF-8."]
 

@@ -172,7 +172,8 @@ def test_two_processes_under_torchrun_share_each_batch(pets, tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("Finished") == done.stderr.count("Epoch 2/2") == 1
-    first, second = (np.loadtxt(f"{layer}.{rank}") for rank in (0, 1))
+    calls = 2 * 4 * 4  # Epochs, steps and layers. Before those, the layer is tried on made-up maps.
+    first, second = (np.loadtxt(f"{layer}.{rank}")[-calls:] for rank in (0, 1))
     assert set(first[:, 0]) == set(second[:, 0]) == {2}
     assert (first[:, 1] == second[:, 1]).all() and first[-1, 1] != 1  # the same weights, learning
     assert (first[:, 2] != second[:, 2]).all()  # from other pictures
