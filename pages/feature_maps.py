@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from bpca.analysis import maps, networks
-from bpca.ui import controls, downloads, models, picker, sheet, shell, text
+from bpca.ui import controls, downloads, models, picker, sheet, shell, stage, text
 from bpca.views.feature_maps.figures import ORDERS, SCALES, VIEWS, View, maps_sheet, top_five
 
 QUESTIONS = {
@@ -66,9 +66,11 @@ with more:
 for note in comparison.notes:
     st.caption(text.plain(note))
 if answers := top_five(comparison):
-    text.table(answers, "Each network's five likeliest classes")
+    with stage.part("classes"):
+        text.table(answers, "Each network's five likeliest classes")
 drawn = maps_sheet(comparison, View(show, channel, block, scale, differences, order))
-sheet.show(drawn, "maps")
+with stage.part("maps"):
+    sheet.show(drawn, "maps")
 downloads.offer("feature-maps", drawn, rows=comparison.figures, arrays=comparison.arrays)
 picker.credit(picture)
 

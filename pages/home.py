@@ -3,7 +3,7 @@
 import streamlit as st
 
 from bpca.data.samples import DEFAULT_SAMPLE
-from bpca.ui import controls, downloads, picker, routes, sheet, shell, state
+from bpca.ui import controls, downloads, picker, routes, sheet, shell, stage, state
 from bpca.views.home.figures import shrink_sheet
 
 WAYS_ON = {
@@ -25,7 +25,7 @@ shell.heading(
     title="BPCA Explorer",
 )
 picture = picker.pick()
-place = st.container()
+place = stage.part("pictures")
 with controls.toolbar():
     times = controls.choice("times", "Rounds of pooling", range(1, 6), 3)
     poolings = controls.poolings()

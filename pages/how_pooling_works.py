@@ -4,7 +4,7 @@ import streamlit as st
 
 from bpca.analysis.grids import SOURCES
 from bpca.analysis.windows import PICTURE_SIDE, Window
-from bpca.ui import board, controls, downloads, picker, sheet, shell, text
+from bpca.ui import board, controls, downloads, picker, sheet, shell, stage, text
 from bpca.views.how_pooling_works import widgets, window_boards
 from bpca.views.how_pooling_works.bpca_steps import rebuilt_sheet, steps_board
 from bpca.views.how_pooling_works.channels import channels_board, channels_sheet
@@ -57,8 +57,10 @@ else:
 
 if view == "window":
     editor.show(window_boards.window_board(editor.grid, window, poolings), view)
-    st.markdown(window_boards.size_formula(window))
-    st.code(window_boards.torch_lines(window, poolings), wrap_lines=True)
+    with stage.part("size"):
+        st.markdown(window_boards.size_formula(window))
+    with stage.part("code"):
+        st.code(window_boards.torch_lines(window, poolings), wrap_lines=True)
 elif view == "gradient":
     editor.show(window_boards.gradient_board(editor.grid, window, poolings), view)
 elif view == "shift":
@@ -67,7 +69,8 @@ elif view == "shift":
     picture = picture or picker.pick()
     scores = window_boards.picture_consistency(picture, kernel, stride, poolings)
     figures = [{k: v if k == "Operator" else f"{v:.3f}" for k, v in row.items()} for row in scores]
-    text.table(figures, f"Consistency at each shift, on the picture at {PICTURE_SIDE} pixels")
+    with stage.part("consistency"):
+        text.table(figures, f"Consistency at each shift, on the picture at {PICTURE_SIDE} pixels")
     downloads.offer("picture-consistency", rows=lambda: scores)
 else:
     if view == "bpca":
@@ -77,7 +80,8 @@ else:
     drawn, arrays = (
         rebuilt_sheet(picture, kernel, keep) if view == "bpca" else channels_sheet(picture)
     )
-    sheet.show(drawn, "whole")
+    with stage.part("pictures"):
+        sheet.show(drawn, "whole")
     downloads.offer(f"{view}-pictures", drawn, arrays=lambda: arrays)
 if picture:
     picker.credit(picture)

@@ -4,7 +4,7 @@ import streamlit as st
 
 from bpca.analysis import robustness_picture, segmentation
 from bpca.data.changes import CHANGES, condition
-from bpca.ui import controls, downloads, models, picker, sheet, shell, text
+from bpca.ui import controls, downloads, models, picker, sheet, shell, stage, text
 from bpca.views.robustness import widgets
 from bpca.views.robustness.figures import response_sheet
 
@@ -28,14 +28,15 @@ responses = models.compute(
     "Predicting",
 )
 drawn = response_sheet(picture, responses)
-sheet.show(drawn, "robustness", opacity=opacity)
+with stage.part("masks"):
+    sheet.show(drawn, "robustness", opacity=opacity)
 notes = segmentation.notes([response.after for response in responses])
 if picture.mask and picture.mask.model_labelled:
     notes.append("This true mask is model-labelled.")
 st.caption(text.plain(" ".join([CHANGES[change].words, *notes])))
 downloads.offer("robustness-picture", drawn, opacity=opacity)
 
-widgets.curves(entries, change, amount)
-with st.container(key="answer"):  # A lesson hides it until the class has guessed.
-    widgets.study(change, amount)
+with stage.part("curves"):
+    widgets.curves(entries, change, amount)
+widgets.study(change, amount)
 picker.credit(picture)

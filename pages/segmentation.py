@@ -5,7 +5,7 @@ import streamlit as st
 from bpca.analysis import segmentation
 from bpca.models import SEGMENTATION
 from bpca.progress import Report
-from bpca.ui import controls, downloads, models, picker, sheet, shell, text, visitor
+from bpca.ui import controls, downloads, models, picker, sheet, shell, stage, text, visitor
 from bpca.ui.uploads import upload
 from bpca.views.segmentation.figures import luck_line, score_table, segmentation_sheet
 
@@ -45,12 +45,14 @@ if luck:
     with bar:
         luck = luck if controls.switch("luck", "Show luck") else None
 drawn = segmentation_sheet(picture, predictions, luck)
-sheet.show(drawn, "segmentation", opacity=opacity)
+with stage.part("masks"):
+    sheet.show(drawn, "segmentation", opacity=opacity)
 milliseconds = 1000 * sum(prediction.seconds for prediction in predictions)
 st.caption(f"Segmented on the {text.plain(predictions[0].device)} in {milliseconds:.0f} ms.")
 
 if scores := score_table(predictions):
-    text.table(scores, "Each model's scores against the true mask")
+    with stage.part("scores"):
+        text.table(scores, "Each model's scores against the true mask")
 for note in segmentation.notes(predictions):
     st.caption(text.plain(note))
 if own:

@@ -27,6 +27,10 @@ class Step:
     answer: str | None
     """One of the choices, or None where the result is open to discussion."""
     reveal: str
+    show: tuple[str, ...] = ()
+    """The parts of the page that the step is about. With none named, it is about them all."""
+    controls: tuple[str, ...] = ()
+    """The settings, by their names in the link, whose controls stay while presenting."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +43,9 @@ class Lesson:
     source: str
 
 
-def _texts(table: dict[str, Any], needed: list[str], optional: list[str], other: str) -> list[Any]:
-    """The table's texts in the order named. `other` is its one key that holds no text."""
-    known = [*needed, *optional, other]
+def _texts(table: dict[str, Any], needed: list[str], optional: list[str], *lists: str) -> list[Any]:
+    """The table's texts in the order named. `lists` are its keys that hold something else."""
+    known = [*needed, *optional, *lists]
     if unknown := [key for key in table if key not in known]:
         raise ValueError(f"“{unknown[0]}” is none of {', '.join(known)}")
     for key in needed + optional:
@@ -50,9 +54,18 @@ def _texts(table: dict[str, Any], needed: list[str], optional: list[str], other:
     return [" ".join(table[key].split()) if key in table else None for key in needed + optional]
 
 
+def _names(table: dict[str, Any], key: str) -> tuple[str, ...]:
+    """A list of names. One text may hold them too, with commas between."""
+    typed = table.get(key, [])
+    texts = typed if isinstance(typed, list) else [typed]
+    if not all(isinstance(text, str) for text in texts):
+        raise ValueError(f"“{key}” needs a list of names, each in quotes")
+    return tuple(",".join(texts).replace(",", " ").split())
+
+
 def _step(table: dict[str, Any], pages: Collection[str]) -> Step:
     link, question, reveal, answer = _texts(
-        table, ["link", "question", "reveal"], ["answer"], "choices"
+        table, ["link", "question", "reveal"], ["answer"], "choices", "show", "controls"
     )
     address = urlsplit(link)
     page = address.path.rstrip("/").rpartition("/")[2] or "home"
@@ -66,7 +79,9 @@ def _step(table: dict[str, Any], pages: Collection[str]) -> Step:
         raise ValueError(f"it needs 2 to {MOST_CHOICES} different choices")
     if answer is not None and answer not in choices:
         raise ValueError(f"its answer, “{answer}”, is none of its choices")
-    return Step(page, dict(parse_qsl(address.query)), question, choices, answer, reveal)
+    settings = dict(parse_qsl(address.query))
+    named = _names(table, "show"), _names(table, "controls")
+    return Step(page, settings, question, choices, answer, reveal, *named)
 
 
 def read_lesson(path: Path, pages: Collection[str]) -> Lesson:

@@ -10,7 +10,7 @@ import streamlit as st
 from PIL import Image
 
 from bpca.draw.board import Board, BoardStep, board_rows
-from bpca.ui import downloads, state
+from bpca.ui import downloads, stage, state
 from bpca.ui.components import data_url, legend_data, mount, web_file
 
 _encoded: WeakKeyDictionary[Board, str] = WeakKeyDictionary()
@@ -60,7 +60,8 @@ def show(
     pin = state.read("at", "0", step, "Pinned window")
     data = {"board": _encoded[board], "pin": pin, "source": source, "limit": limit}
     events: dict[str, Any] = {"on_edits_change": edited, "on_pin_change": pinned}
-    mount("board", "panels", css=web_file("board.css"), key="inspector", data=data, **events)
+    with stage.part("grid"):
+        mount("board", "panels", css=web_file("board.css"), key="inspector", data=data, **events)
     downloads.offer(
         f"pooling-{name}",
         BoardStep(board, pin - 1 if pin else board.start),

@@ -23,8 +23,15 @@ def toolbar(key: str = "main") -> DeltaGenerator:
 
 
 def fold() -> None:
-    """On a phone, the rest of this toolbar folds away, so that the page opens on its result."""
-    st.html('<details class="bp-fold"><summary>More settings</summary></details>')
+    """The rest of this toolbar folds away, so that the page opens on its result."""
+    st.html('<details class="bp-fold"><summary>More settings</summary></details>', width="content")
+
+
+def more() -> DeltaGenerator:
+    """A toolbar that is folded away as a whole."""
+    with (bar := toolbar("more")):
+        fold()
+    return bar
 
 
 def _bind(

@@ -7,17 +7,19 @@ import streamlit as st
 
 from bpca.draw.findings import Findings
 from bpca.progress import Report
-from bpca.ui import charts, downloads, jobs, text
+from bpca.ui import charts, downloads, jobs, stage, text
 
 T = TypeVar("T")
 
 
 def show(found: Findings) -> None:
     """The charts, the table, and both as files."""
-    for row in found.charts:
-        charts.side_by_side(row)
-    text.table(found.table, found.title)
-    st.caption(text.plain(found.note))
+    with stage.part("charts"):
+        for row in found.charts:
+            charts.side_by_side(row)
+    with stage.part("table"):
+        text.table(found.table, found.title)
+        st.caption(text.plain(found.note))
     downloads.offer(st.session_state.page, found.figure, rows=lambda: found.numbers)
 
 

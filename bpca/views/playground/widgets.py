@@ -10,7 +10,7 @@ import streamlit as st
 
 from bpca.cache import cached
 from bpca.draw.sheet import Sheet
-from bpca.ui import downloads, jobs, sheet, state, text
+from bpca.ui import downloads, jobs, sheet, stage, state, text
 from bpca.ui.components import web_file
 from bpca.views.playground import figures, live_chart
 from bpca.views.playground.race import STEPS, Race, Setup, run
@@ -111,7 +111,8 @@ def watch(setup: Setup, poolings: list[str]) -> None:
     """The task's pictures, and below them the networks as they train."""
     st.html(f"<style>{web_file(_STYLE)}</style>")
     pictures, test = _first_seed(setup)
-    sheet.show(pictures, "task-pictures")
+    with stage.part("task"):
+        sheet.show(pictures, "task-pictures")
     left, right = st.columns([2, 3], gap="medium")
     player = _player(setup, poolings)
     with left, st.container(key="race-status", gap=None):
@@ -125,10 +126,11 @@ def watch(setup: Setup, poolings: list[str]) -> None:
             _replay_controls(player)
     shown = outcome.value.until(player.step)
     networks = figures.networks(shown, test)
-    with left, st.container(key="answer"):
+    with left, stage.part("curves"):
         st.html(live_chart.as_html(figures.curves(shown), f"Test accuracy to step {player.step}"))
+    with left, stage.part("reason"):
         st.markdown(_reason(setup))
-    with right:
+    with right, stage.part("maps"):
         sheet.show(networks, "networks")
     st.caption(figures.DESIGNED)
     if outcome.done and outcome.value.scores:

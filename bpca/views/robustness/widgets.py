@@ -13,7 +13,7 @@ from bpca.analysis.robustness_study import HALVES, Study
 from bpca.data.changes import CHANGES, condition
 from bpca.draw.charts import Charts
 from bpca.errors import BpcaError
-from bpca.ui import charts, controls, downloads, jobs, sets, settings, state, text
+from bpca.ui import charts, controls, downloads, jobs, sets, settings, stage, state, text
 from bpca.views.robustness import figures
 
 _FIRST_CHANGE, _FIRST_LEVEL = "noise", 3
@@ -117,12 +117,12 @@ def _choose_study() -> tuple[str, Study]:
 def _verdicts(study: Study) -> None:
     if not (judgements := robustness_study.judge(study)):
         return
-    st.caption(
-        f"{figures.half_name(next(iter(judgements[0].gaps)))}, unless a line says otherwise:"
-    )
-    for judgement in judgements:
-        first, *rest = (text.plain(answer.text) for answer in judgement.answers)
-        st.markdown("\n".join([f"**{first}**", *(f"- {answer}" for answer in rest)]))
+    with stage.part("causes"):
+        usual = figures.half_name(next(iter(judgements[0].gaps)))
+        st.caption(f"{usual}, unless a line says otherwise:")
+        for judgement in judgements:
+            first, *rest = (text.plain(answer.text) for answer in judgement.answers)
+            st.markdown("\n".join([f"**{first}**", *(f"- {answer}" for answer in rest)]))
     with st.expander("Every operator against max"):
         for augment in judgements[0].gaps:
             st.markdown(f"**{figures.half_name(augment)}**")
@@ -152,7 +152,8 @@ def study(change: str, amount: float) -> None:
         for augment, runs in chosen.items()
     ]
     drawn = figures.side_by_side(halves, change, amount)
-    charts.side_by_side(dict(drawn.charts))
+    with stage.part("study"):
+        charts.side_by_side(dict(drawn.charts))
     st.caption(text.plain(drawn.note))
     downloads.offer(
         "robustness-study",

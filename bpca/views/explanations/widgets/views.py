@@ -15,7 +15,7 @@ from bpca.draw.charts import Charts
 from bpca.draw.sheet import Sheet
 from bpca.explain import METHODS
 from bpca.explain.run import Request
-from bpca.ui import charts, controls, downloads, jobs, sheet, text
+from bpca.ui import charts, controls, downloads, jobs, sheet, stage, text
 from bpca.views.explanations import fidelity_charts, figures
 from bpca.views.explanations.widgets.zones import ClickableZone
 
@@ -44,9 +44,10 @@ class Choices:
 
     def show(self, drawn: Sheet) -> None:
         clicks = self.chosen
-        sheet.show(
-            drawn, "maps", opacity=self.opacity, on_click=clicks.on_click, marker=clicks.marker
-        )
+        with stage.part("maps"):
+            sheet.show(
+                drawn, "maps", opacity=self.opacity, on_click=clicks.on_click, marker=clicks.marker
+            )
 
 
 def compare(choices: Choices, methods: Sequence[str], sign: str, seeds: int) -> None:
@@ -77,8 +78,10 @@ def rank(choices: Choices) -> None:
     [ranking] = outcome.value or [trust.Ranking(choices.blank()[0])]
     with st.container():
         if ranking.scores:
-            charts.side_by_side(fidelity_charts.bar_charts(ranking))
-            _curves(choices.picture, ranking)
+            with stage.part("verdict"):
+                charts.side_by_side(fidelity_charts.bar_charts(ranking))
+            with stage.part("curves"):
+                _curves(choices.picture, ranking)
     choices.show(figures.every_method(choices.picture, ranking.explanation))
     if ranking.scores:
         found = ranking.explanation
@@ -115,6 +118,7 @@ def check(choices: Choices) -> None:
         rounded = [
             {k: f"{v:z.2f}" if isinstance(v, float) else v for k, v in r.items()} for r in rows
         ]
-        text.table(rounded, "How alike each method's maps are with trained and random weights")
+        with stage.part("verdict"):
+            text.table(rounded, "How alike each method's maps are with trained and random weights")
         arrays = partial(explanations.arrays, {"trained": trained, "random": untrained})
         downloads.offer("check", drawn, opacity=choices.opacity, rows=lambda: rows, arrays=arrays)
