@@ -66,7 +66,8 @@ with more:
 for note in comparison.notes:
     st.caption(text.plain(note))
 if answers := top_five(comparison):
-    with stage.part("classes"):
+    with stage.part("classes"), st.container(horizontal=True, vertical_alignment="center"):
+        sheet.photo(picture.shown(), picture.name)
         text.table(answers, "Each network's five likeliest classes")
 drawn = maps_sheet(comparison, View(show, channel, block, scale, differences, order))
 with stage.part("maps"):

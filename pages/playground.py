@@ -15,19 +15,14 @@ with controls.toolbar():
     convolutions = controls.switch(
         "convolutions", "Convolutions first", help=f"Learn {FILTERS} filters before the pooling."
     )
-    with st.popover("More settings", icon=":material/tune:"):
-        labels = {name: operator(name).label for name in [*POOLINGS, NONE]}
-        poolings = controls.several("ops", "Operators", labels, controls.THREE)
-        noise = controls.number(
-            "noise", "Noise on every pixel", 0.0, MOST_NOISE, usual.noise, step=0.02, width=330
-        )
-        shift = controls.number(
-            "shift", "Shift the test pictures by up to", 0, MOST_SHIFT, 0, format="%d px", width=330
-        )
-        with st.container(horizontal=True):
-            window = controls.choice("window", "Window", {k: f"{k}×{k}" for k in WINDOWS})
-            seed = controls.seed()
-        global_pooling = controls.switch("global", "Global pooling: keep only each map’s mean")
+with controls.more():
+    labels = {name: operator(name).label for name in [*POOLINGS, NONE]}
+    poolings = controls.several("ops", "Operators", labels, controls.THREE)
+    noise = controls.number("noise", "Noise on pixels", 0.0, MOST_NOISE, usual.noise, step=0.02)
+    shift = controls.number("shift", "Shift test pictures", 0, MOST_SHIFT, 0, format="%d px")
+    window = controls.choice("window", "Window", {k: f"{k}×{k}" for k in WINDOWS})
+    seed = controls.seed()
+    global_pooling = controls.switch("global", "Global pooling: keep only each map’s mean")
 sentence.markdown(
     f"**{TASKS[task].question}** Tiny networks learn the answer, and differ only in their "
     "*pooling*: how they shrink each window of pixels to one value."

@@ -7,7 +7,12 @@ from bpca.models import SEGMENTATION
 from bpca.progress import Report
 from bpca.ui import controls, downloads, models, picker, sheet, shell, stage, text, visitor
 from bpca.ui.uploads import upload
-from bpca.views.segmentation.figures import luck_line, score_table, segmentation_sheet
+from bpca.views.segmentation.figures import (
+    luck_line,
+    score_table,
+    segmentation_parts,
+    segmentation_sheet,
+)
 
 shell.heading(
     "Networks that differ only in their pooling label each pixel. "
@@ -44,9 +49,9 @@ if luck:
     st.markdown(text.plain(luck_line(picture, luck)))
     with bar:
         luck = luck if controls.switch("luck", "Show luck") else None
-drawn = segmentation_sheet(picture, predictions, luck)
-with stage.part("masks"):
-    sheet.show(drawn, "segmentation", opacity=opacity)
+for name, drawn in segmentation_parts(picture, predictions, luck).items():
+    with stage.part(name):
+        sheet.show(drawn, f"segmentation-{name}", opacity=opacity)
 milliseconds = 1000 * sum(prediction.seconds for prediction in predictions)
 st.caption(f"Segmented on the {text.plain(predictions[0].device)} in {milliseconds:.0f} ms.")
 
@@ -72,7 +77,7 @@ with controls.toolbar("truth"):
     )
 downloads.offer(
     "segmentation",
-    drawn,
+    segmentation_sheet(picture, predictions, luck),
     opacity=opacity,
     rows=lambda: segmentation.figures(predictions),
     arrays=lambda: {p.entry.name: p.values(picture.image.size) for p in predictions},

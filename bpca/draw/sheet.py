@@ -41,6 +41,8 @@ class Panel:
     overlay: Image.Image | None = None
     """Stretched over the image, at the sheet's opacity times its own alpha."""
     cells: Cells | None = None
+    given: bool = False
+    """Whether it is an input, which a lesson shows before the prediction."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from bpca.data.lessons import Lesson, Step, find_lessons
-from bpca.ui import routes, state
+from bpca.ui import routes, stage, state
 from bpca.ui.components import web_file
 from bpca.ui.text import plain
 
@@ -58,6 +58,8 @@ def banner(page: str) -> None:
     number = _number("step", "Step", range(1, len(lesson.steps) + 1)) or 1
     step = lesson.steps[number - 1]
     guess = _number("guess", "Prediction", range(len(step.choices) + 1))
+    if page == step.page:
+        stage.set_for(step)
     with st.container(key="lesson", gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.caption(plain(f"{lesson.title} · {number} of {len(lesson.steps)}"))
@@ -87,6 +89,7 @@ def _ask(step: Step) -> None:
                 kwargs={"guess": str(number)},
             )
     st.html(f"<style>{web_file('veil.css')}</style>")
+    st.html('<i class="bp-veiled"></i>')
 
 
 def _reveal(step: Step, guess: int) -> None:

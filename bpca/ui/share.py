@@ -5,19 +5,15 @@ from urllib.parse import urlencode, urlsplit
 
 import streamlit as st
 
-from bpca.ui import settings, state
+from bpca.ui import settings, stage, state
 from bpca.ui.components import web_file
-
-
-def _presenting() -> bool:
-    return state.read("present", "0", lambda text: bool(["0", "1"].index(text)), "Present")
 
 
 def apply_mode() -> None:
     """Keep the class code in the URL, and enlarge the type while presenting."""
     if code := settings.current.class_code:
         state.pin("code", code)
-    if _presenting():
+    if stage.is_presenting():
         st.html(f"<style>{web_file('present.css')}</style>")
 
 
@@ -55,7 +51,7 @@ def _dialog(address: str) -> None:
 def buttons() -> None:
     """Share and Present, beside a page's title."""
     small: dict[str, Any] = {"type": "tertiary", "size": "small"}
-    if _presenting():
+    if stage.is_presenting():
         st.button(
             "Exit",
             icon=":material/close_fullscreen:",

@@ -1,6 +1,7 @@
 """Showing a sheet of pictures, with linked inspection and clicks."""
 
 import base64
+import html
 from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -43,7 +44,8 @@ def _encode(sheet: Sheet) -> dict[str, Any]:
         return None if image is None else images.setdefault(id(image), (len(images), image))[0]
 
     def panel(shown: Panel) -> dict[str, Any]:
-        text = {name: getattr(shown, name) for name in ("title", "alt", "colour", "caption")}
+        names = ("title", "alt", "colour", "caption", "given")
+        text = {name: getattr(shown, name) for name in names}
         layers = {"image": number(shown.image), "overlay": number(shown.overlay)}
         return text | layers | {"cells": shown.cells and _cells(shown.cells)}
 
@@ -87,3 +89,9 @@ def show(
         st.html(f"<style>.st-key-{key} {{ --bp-opacity: {opacity:.2f} }}</style>")
     data = _encoded[sheet] | {"clickable": on_click is not None, "marker": marker}
     mount("sheet", "inspect", key=key, data=data, on_point_change=clicked)
+
+
+def photo(image: Image.Image, alt: str) -> None:
+    """One small picture, which a lesson shows before the prediction."""
+    tag = f'<img src="{data_url(image)}" alt="{html.escape(alt)}">'
+    st.html(f'<div class="bp-photo bp-given">{tag}</div>', width="content")

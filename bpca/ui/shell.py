@@ -6,7 +6,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from bpca.errors import BpcaError
-from bpca.ui import guide, jobs, routes, share, state, text
+from bpca.ui import guide, jobs, routes, share, stage, state, text
 from bpca.ui.components import web_file
 
 
@@ -35,6 +35,7 @@ def main() -> None:
     state.begin(st.session_state.page)
     st.html(f"<style>{web_file('style.css')}</style>")
     share.apply_mode()
+    stage.fit()
     notices = st.container(key="notices")
     with st.container(key="guide"):
         guide.banner(st.session_state.page)

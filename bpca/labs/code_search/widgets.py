@@ -11,7 +11,7 @@ from bpca.labs.code_search.search import Index
 from bpca.labs.code_search.settings import LIMITS, RULES, Settings, parse_kernels
 from bpca.labs.code_search.stdlib import standard_library
 from bpca.labs.code_search.sweeps import FILTERS, KERNELS, MARGINS
-from bpca.ui import controls, state, text, visitor
+from bpca.ui import controls, stage, state, text, visitor
 from bpca.ui.components import web_file
 from bpca.ui.uploads import upload
 
@@ -85,6 +85,7 @@ def answer(index: Index, question: str, count: int, colour: str) -> None:
     except BpcaError as error:
         st.info(text.plain(str(error)) if question.strip() else "Type a question.")
         return
-    st.html(f"<style>{web_file(_STYLE)}</style>")
-    st.html(answers_html(index.read(question), hits, colour))
+    with stage.part("snippets"):
+        st.html(f"<style>{web_file(_STYLE)}</style>")
+        st.html(answers_html(index.read(question), hits, colour))
     st.caption(f"Searched {len(index.pairs):,} snippets.")

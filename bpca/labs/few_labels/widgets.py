@@ -9,7 +9,7 @@ from bpca.labs.few_labels import study
 from bpca.labs.few_labels.figures import timeline, trees
 from bpca.labs.few_labels.forest import HIGHEST, LOWEST, SPECIES, Gaussian, Mixture
 from bpca.labs.few_labels.study import Setup
-from bpca.ui import charts, controls, findings, state
+from bpca.ui import charts, controls, findings, stage, state
 from bpca.ui.components import web_file
 
 _SLIDERS = {
@@ -62,5 +62,6 @@ def edit_mixture(seed: int) -> Mixture:
 def one_forest(setup: Setup, selector: str, number: int) -> None:
     """The flow and the three charts, all at one round."""
     run = _run(setup, selector)
-    st.html(f"<style>{web_file(_STYLE)}</style>{timeline.flow(run, number)}")
+    with stage.part("flow"):
+        st.html(f"<style>{web_file(_STYLE)}</style>{timeline.flow(run, number)}")
     findings.show(timeline.findings(run, number))

@@ -44,7 +44,9 @@ export default function ({ data, parentElement, setTriggerValue }) {
       if (data.marker) place(pin, [data.marker[1], data.marker[0]]);
       if (data.clickable) listenForPoint(frame, pin, data.marker, (point) => setTriggerValue("point", point));
     }
-    return make("figure", className, drawTitle(panel), frame, make("figcaption", "", panel.caption));
+    const figure = make("figure", className, drawTitle(panel), frame, make("figcaption", "", panel.caption));
+    figure.classList.toggle("bp-given", panel.given);
+    return figure;
   }
 
   const widest = Math.max(...data.rows.map((row) => row.panels.length));
@@ -58,6 +60,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
     row.lead && drawPanel(row.lead, row, "bp-lead"),
     make("div", "bp-panels", ...row.panels.map((panel) => drawPanel(panel, row, ""))),
   ));
+  rows.forEach((node, index) => node.style.setProperty("--own", Math.min(data.rows[index].panels.length, 6)));
   const sheet = make("div", "bp-sheet", make("div", "bp-rows", ...rows));
   sheet.setAttribute("role", "group");
   sheet.setAttribute("aria-label", data.title);

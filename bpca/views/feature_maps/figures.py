@@ -134,7 +134,9 @@ def _rows(comparison: MapComparison, index: int, view: View) -> list[SheetRow]:
         panel(column.label, block, plane, painted, scale, column, _caption(block))
         for column, block, plane, painted in zip(columns, blocks, planes, scaled, strict=False)
     ]
-    lead = panel("Before", first, planes[-1], scaled[-1], scale) if shared else None
+    lead = None
+    if shared:
+        lead = replace(panel("Before", first, planes[-1], scaled[-1], scale), given=True)
     sizes = f"{first.before.shape[-1]} → {first.after.shape[-1]} px"
     rows = [SheetRow(panels, name, f"{subject}, {sizes}", lead, [scale])]
     if first.site.name and all(block.site.name == first.site.name for block in blocks):

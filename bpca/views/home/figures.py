@@ -18,7 +18,7 @@ def _row(picture: Picture, poolings: Sequence[str], times: int, captions: bool) 
         alt = f"{picture.name} after {times} rounds of pooling with {pooling.label}"
         caption = pooling.summary if captions else ""
         panels.append(Panel(image, pooling.untrained_label, alt, pooling.colour, caption))
-    lead = Panel(picture.shown(), "Picture", "The chosen picture")
+    lead = Panel(picture.shown(), "Picture", "The chosen picture", given=True)
     note = f"{SIZE} → {SIZE >> times} px: one value in {4**times:,} is left"
     return SheetRow(panels, "The picture, pooled", note, lead)
 
@@ -33,7 +33,7 @@ def shrink_sheet(
         note = "made so that max, the average and BPCA each keep a different word"
         if 2**times <= CELL:
             note = f"its cells are {CELL} px wide, so the operators part only in later rounds"
-        lead = Panel(card.shown(), card.name, "Stripes that hide three words")
+        lead = Panel(card.shown(), card.name, "Stripes that hide three words", given=True)
         first = _row(card, poolings, times, captions=True)
         rows.insert(0, replace(first, label="A test card, pooled", note=note, lead=lead))
     return Sheet("What pooling keeps of a picture", rows, picture.aspect)

@@ -18,8 +18,8 @@ from bpca.pooling import POOLINGS
 from bpca.views.how_pooling_works import cells
 
 _VARIANTS = {
-    "bpca": "As described: a row is one block of one channel",
-    "bpca-published": "As published: a row is one pixel of four channels",
+    "bpca": ("As the thesis describes it", "A row is one window of one channel."),
+    "bpca-published": ("As its published code has it", "A row is one pixel of four channels."),
 }
 _PATTERNS = ("spot", "stripes", "checkerboard", "noise")
 _OTHER_PICTURES = ("camera", "brick", "astronaut")
@@ -77,8 +77,9 @@ def _variant(name: str, maps: np.ndarray) -> BoardRow:
         tile=2,
         notes=notes,
     )
-    first = inputs("Four channels", _mosaic(np.arange(maps.size).reshape(maps.shape)), tile=4)
-    return BoardRow([], [first, inputs("Rows for the PCA", rows), output], _VARIANTS[name])
+    first = inputs("4 channels", _mosaic(np.arange(maps.size).reshape(maps.shape)), tile=4)
+    label, caption = _VARIANTS[name]
+    return BoardRow([first], [inputs("PCA’s rows", rows, caption=caption), output], label)
 
 
 @cache
@@ -108,7 +109,9 @@ def channels_sheet(picture: Picture) -> tuple[sheet.Sheet, dict[str, np.ndarray]
         label: str, values: np.ndarray, scale: Scale, colour: str | None = None
     ) -> sheet.SheetRow:
         panels = [
-            sheet.Panel(scale.paint(each), f"Channel {n}", f"{label}, channel {n}", colour)
+            sheet.Panel(
+                scale.paint(each), f"Channel {n}", f"{label}, channel {n}", colour, given=not colour
+            )
             for n, each in enumerate(values, 1)
         ]
         return sheet.SheetRow(panels, label, legends=[scale])

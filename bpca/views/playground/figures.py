@@ -54,7 +54,8 @@ def pictures(setup: Setup, training: Examples, test: Examples) -> Sheet:
     for purpose, (values, _) in {"Training": training, "Test": test}.items():
         for label, name in enumerate(task.classes):
             strip = _mosaic([_paint(values[label : 2 * SHOWN : 2].numpy(), _BRIGHTNESS)])
-            panels.append(Panel(strip, f"{purpose}: {name}", f"{purpose} pictures of “{name}”"))
+            alt = f"{purpose} pictures of “{name}”"
+            panels.append(Panel(strip, f"{purpose}: {name}", alt, given=True))
     return Sheet(task.question, [SheetRow(panels)], aspect=strip.width / strip.height)
 
 

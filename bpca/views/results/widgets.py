@@ -14,7 +14,7 @@ from bpca.analysis.results import Training
 from bpca.draw.charts import Charts
 from bpca.errors import BpcaError
 from bpca.models import vgg
-from bpca.ui import charts, controls, downloads, routes, sets, shell, state, text
+from bpca.ui import charts, controls, downloads, routes, sets, shell, stage, state, text
 from bpca.views.results import overview as overview_figures
 from bpca.views.results import report, result_charts, result_tables
 from bpca.views.results.result_charts import CLOCKS, MEASURES, Series
@@ -72,11 +72,13 @@ def which_pooling() -> None:
         "Bars are 95% intervals over test pictures and, where there are several, over seeds. "
         "A filled dot is a clear difference."
     )
-    figure = _chart(overview_figures.chart(found), "Which pooling, when", note)
+    with stage.part("chart"):
+        figure = _chart(overview_figures.chart(found), "Which pooling, when", note)
     if luck := overview.luck(runs):
         note += f" Another seed alone moves max's U-Net by {robustness_study.with_interval(luck)}."
     st.caption(f"{note} With one seed, even a clear difference may be a training's luck.")
-    text.table(overview_figures.rows(found), "Which pooling, when")
+    with stage.part("table"):
+        text.table(overview_figures.rows(found), "Which pooling, when")
     if any(outcome.when in (overview.POOR_LIGHT, overview.NOISY) for outcome in found):
         st.caption(
             "Changed pictures are scored at every amount on the Robustness page, and averaged. "

@@ -63,7 +63,7 @@ def response_sheet(picture: Picture, responses: Sequence[Response]) -> Sheet:
             panel = replace(panel, overlay=key.paint(mask))
         panels.append(panel)
     name = condition_name(condition)
-    lead = Panel(seen[entries[0].size], "Picture", "The changed picture", caption=name)
+    lead = Panel(seen[entries[0].size], "Picture", "The changed picture", caption=name, given=True)
     row = SheetRow(panels, lead=lead, legends=list(legends.values()))
     return Sheet(f"Each network's answer. {name}", [row], picture.aspect)
 

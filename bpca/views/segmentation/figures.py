@@ -88,7 +88,7 @@ class _Panels:
             for p in self.predictions
         ]
         panels = self.each("the predicted mask over the picture", self.painted, captions, over=True)
-        lead = Panel(self.photo, "Picture", "The chosen picture")
+        lead = Panel(self.photo, "Picture", "The chosen picture", given=True)
         return SheetRow(panels, "Overlay", lead=lead, legends=self.legends)
 
     def _truth(self, scoring: Scoring) -> np.ndarray:
@@ -180,14 +180,26 @@ def _luck_row(picture: Picture, luck: Luck) -> SheetRow:
 
 
 @cached
+def segmentation_parts(
+    picture: Picture, predictions: Sequence[Prediction], luck: Luck | None = None
+) -> dict[str, Sheet]:
+    """The overlays, the bare masks, the errors and where the models disagree."""
+    panels = _Panels(picture, predictions)
+    rows = {
+        "overlays": [panels.overlays()],
+        "luck": [_luck_row(picture, luck)] if luck else [],
+        "masks": [panels.plain()],
+        "differences": panels.differences(),
+    }
+    return {name: Sheet(own[0].label, own, picture.aspect) for name, own in rows.items() if own}
+
+
 def segmentation_sheet(
     picture: Picture, predictions: Sequence[Prediction], luck: Luck | None = None
 ) -> Sheet:
-    """The overlays, the bare masks, the errors and where the models disagree."""
-    panels = _Panels(picture, predictions)
-    rows = [panels.overlays(), panels.plain(), *panels.differences()]
-    if luck:
-        rows.insert(1, _luck_row(picture, luck))
+    """All those parts as one figure."""
+    parts = segmentation_parts(picture, predictions, luck).values()
+    rows = [row for part in parts for row in part.rows]
     return Sheet("Segmentation, with each pooling", rows, picture.aspect)
 
 
