@@ -64,9 +64,9 @@ def differences(counts: Mapping[str, np.ndarray], measure: Measure) -> list[Diff
 def summarise(pooling: str, measure: str, gap: np.ndarray) -> Difference:
     """Judge a gap of shape (`resamples`, seeds). One row alone says nothing of the pictures."""
     over_pictures = _percentiles(gap[1:].mean(axis=1)) if len(gap) > 1 else None
-    over_seeds, mean = _student(gap[0]), float(gap[0].mean())
+    over_seeds = t_interval(gap[0]) if len(gap[0]) > 1 else None
     verdict = _verdict([i for i in (over_pictures, over_seeds) if i])
-    return Difference(pooling, measure, mean, over_pictures, over_seeds, verdict)
+    return Difference(pooling, measure, float(gap[0].mean()), over_pictures, over_seeds, verdict)
 
 
 def resamples(count: int) -> Iterator[np.ndarray]:
@@ -91,9 +91,8 @@ def _percentiles(values: np.ndarray) -> Interval:
     return float(low), float(high)
 
 
-def _student(values: np.ndarray) -> Interval | None:
-    if len(values) < 2:
-        return None
+def t_interval(values: np.ndarray) -> Interval:
+    """Student's 95% interval for the mean of two or more values, or of paired differences."""
     margin = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))
     return float(values.mean() - margin), float(values.mean() + margin)
 

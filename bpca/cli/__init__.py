@@ -10,6 +10,7 @@ import typer
 from typer.core import TyperCommand
 
 from bpca.cli.console import complain
+from bpca.cli.listing import registry_names
 from bpca.cli.networks import ORDER
 from bpca.errors import BpcaError
 
@@ -32,6 +33,7 @@ LABS = [
     "bpca.labs.few_labels.command:few_labels",
     "bpca.labs.evolution.command:evolution",
 ]
+LISTED = re.compile(r"<([\w.]+):(\w+)>")
 
 
 class _Command(TyperCommand):
@@ -45,7 +47,7 @@ class _Command(TyperCommand):
     def format_help(self, context: Any, formatter: Any) -> None:
         for option in self.params:
             if text := getattr(option, "help", None):
-                listed = re.sub(r"<([\w.]+:\w+)>", lambda m: ", ".join(resolve_name(m[1])), text)
+                listed = LISTED.sub(lambda m: ", ".join(registry_names(*m.groups())), text)
                 vars(option)["help"] = listed
         super().format_help(context, formatter)
 

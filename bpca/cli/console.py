@@ -1,6 +1,6 @@
 """What the commands print. Results go to stdout; progress and complaints go to stderr."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -45,3 +45,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     if not out.is_terminal:  # A file or a pipe has no width to wrap at.
         out.width = 1000
     out.print(table)
+
+
+def print_records(rows: Sequence[Mapping[str, Any]], shown: Callable[[Any], str] = str) -> None:
+    """Print rows that share their keys, with those as the header."""
+    print_table(list(rows[0]), ([shown(value) for value in row.values()] for row in rows))

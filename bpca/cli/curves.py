@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bpca.cli.console import out, print_table
+from bpca.cli.console import out, print_records
 from bpca.cli.outputs import OutputFolder
 from bpca.draw import Format
 from bpca.files import readable
@@ -35,9 +35,8 @@ def deliver(groups: "Groups", outputs: OutputFolder, format: Format) -> None:
         to_bytes([run for runs in groups.values() for run in runs]),
     )
     outputs.write_all(dict(zip(file_names(format), contents, strict=True)))
-    table = curves.table(groups)
     out.print(f"\n{note}")
-    print_table(list(table[0]), (list(row.values()) for row in table))
+    print_records(curves.table(groups))
     if len(groups) > 1:
         out.print(curves.MARKS.format(baseline=next(iter(groups))))
     out.print(f"\nWrote {', '.join(file_names(format))} in {readable(outputs.path)}")

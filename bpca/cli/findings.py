@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bpca.cli.console import err, out, print_table
+from bpca.cli.console import err, out, print_records
 from bpca.cli.outputs import OutputFolder
 from bpca.draw import Format
 from bpca.files import readable
@@ -42,7 +42,7 @@ def deliver(
         out.print(json.dumps({"title": found.title, "runs": found.numbers}, indent=2))
     else:
         out.print(found.title, style="bold")
-        print_table(list(found.table[0]), (list(row.values()) for row in found.table))
+        print_records(found.table)
         out.print(found.note)
     if folder:
         from bpca.draw.export import export

@@ -1,6 +1,7 @@
 """Everything that decides what a training run computes."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from typing import Any
 
 from bpca.errors import BpcaError
@@ -38,6 +39,8 @@ class Recipe:
 
     def __post_init__(self) -> None:
         architecture = find_architecture(self.model)
+        changed = (each.name for each in fields(self) if getattr(self, each.name) != each.default)
+        _refuse_options_of_others(self.model, changed)
         step = architecture.size_step
         if self.size % step or not 32 <= self.size <= 1024:
             raise BpcaError(f"The size must be a multiple of {step}, 32 to 1024, not {self.size}.")
@@ -68,8 +71,12 @@ def make_recipe(model: str | None = None, preset: str = "standard", **changes: A
     if preset not in (presets := architecture.presets):
         raise BpcaError(f"{model} has no preset {preset!r}. Choose {', '.join(presets)}.")
     changes = {key: value for key, value in changes.items() if value is not None}
-    for key, value in changes.items():
-        takers = [name for name, entry in ARCHITECTURES.items() if key in entry.takes]
-        if value and takers and model not in takers:
-            raise BpcaError(f"--{key.replace('_', '-')} is for --model {' or '.join(takers)}.")
+    _refuse_options_of_others(model, (key for key, value in changes.items() if value))
     return Recipe(model, **{**presets[preset], **changes})
+
+
+def _refuse_options_of_others(model: str, keys: Iterable[str]) -> None:
+    for key in keys:
+        takers = [name for name, entry in ARCHITECTURES.items() if key in entry.takes]
+        if takers and model not in takers:
+            raise BpcaError(f"--{key.replace('_', '-')} is for --model {' or '.join(takers)}.")

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
+from bpca.analysis.paired import t_interval
 from bpca.cache import cached
 from bpca.labs.code_search.corpus import DISTRACTORS
 from bpca.labs.code_search.data import Split
@@ -32,9 +32,8 @@ class Estimate(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Estimate":
-        count, mean = len(values), float(values.mean())
-        reach = float(stdtrit(count - 1, 0.975) * values.std(ddof=1) / count**0.5)
-        return cls(mean, max(mean - reach, 0), min(mean + reach, 1))
+        low, high = t_interval(values)
+        return cls(float(values.mean()), max(low, 0), min(high, 1))
 
 
 @dataclass(frozen=True)

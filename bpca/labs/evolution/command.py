@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bpca.cli import options
-from bpca.cli.console import err, out, print_table, reporting
+from bpca.cli.console import err, out, print_records, reporting
 from bpca.cli.findings import Folder, Seed, deliver, files, reserve
 from bpca.cli.outputs import OutputFolder
 from bpca.errors import BpcaError
@@ -157,7 +157,7 @@ def _show(parsed: "Parsed", as_json: bool, folder: OutputFolder | None) -> None:
         out.print(json.dumps({"columns": columns, "rows": rows}, indent=2))
     else:
         for table in (columns, printed_rows(rows[:_ROWS_SHOWN])):
-            print_table(list(table[0]), (list(row.values()) for row in table))
+            print_records(table)
             out.print()
         if len(rows) > _ROWS_SHOWN:
             out.print(f"--json or --out gives all {len(rows):,} rows.")

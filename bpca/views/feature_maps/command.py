@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from bpca.cli import options
-from bpca.cli.console import out, print_table
+from bpca.cli.console import out, print_records
 from bpca.cli.networks import Described, describes_networks
 from bpca.cli.outputs import OutputFolder
 from bpca.errors import BpcaError
@@ -98,7 +98,7 @@ def maps(
 
     for table in (comparison.figures(), top_five(comparison)):
         if table:
-            print_table(list(table[0]), [list(map(shown, row.values())) for row in table])
+            print_records(table, shown)
     for note in comparison.notes:
         out.print(note)
     out.print(f"Wrote {readable(folder / stem)}.{format}, .csv and .npz")

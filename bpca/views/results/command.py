@@ -11,7 +11,7 @@ import typer
 
 from bpca import paths
 from bpca.cli import curves, options, recipes
-from bpca.cli.console import err, out, print_table, reporting
+from bpca.cli.console import err, out, print_records, reporting
 from bpca.cli.outputs import LEDGER, OutputFolder
 from bpca.errors import BpcaError
 from bpca.files import readable
@@ -203,5 +203,5 @@ def _report(comparison: "PoolingComparison", outputs: OutputFolder, stem: str) -
     outputs.write_all(files)
     for table in tables(comparison):
         out.print(f"\n{table.title}")
-        print_table(list(table.rows[0]), (list(row.values()) for row in table.rows))
+        print_records(table.rows)
     out.print(f"\nWrote {', '.join(files)} in {readable(outputs.path)}")

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.stats import ttest_rel
 
+from bpca.analysis.paired import t_interval
 from bpca.cache import cached
 from bpca.draw.charts import GREY, dot_plot, frame
 from bpca.draw.findings import PERCENT, Findings, add_runs, points, run_rows, spread
@@ -32,8 +32,7 @@ def leads(scores: Mapping[str, np.ndarray], leader: str) -> list[dict[str, str]]
     rows = []
     for name, own in scores.items():
         gaps = scores[leader] - own
-        is_steady = np.ptp(gaps) < 1e-9
-        ends = gaps[:2] if is_steady else ttest_rel(scores[leader], own).confidence_interval()
+        ends = t_interval(gaps) if len(gaps) > 1 else gaps
         lead = {
             f"{leader} leads by": points(gaps.mean()),
             "95% interval": " to ".join(map(points, ends)),
