@@ -1,12 +1,25 @@
 """The dashboard's entry point: `streamlit run app.py`, or `bpca dashboard`."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 import streamlit as st
 
-from bpca.ui import server, shell
+from bpca.ui import live, server, shell
+from bpca.ui.rehearsal import checker
+
+
+@asynccontextmanager
+async def lifespan(app: st.App) -> AsyncIterator[None]:
+    async with server.lifespan(app):
+        checker.start()
+        yield
+
 
 app = st.App(
     shell.main,
-    lifespan=server.lifespan,
+    lifespan=lifespan,
+    routes=live.ROUTES,
     middleware=server.MIDDLEWARE,
     on_script_error=shell.on_error,
 )

@@ -4,11 +4,25 @@ import streamlit as st
 
 from bpca import paths
 from bpca.ui import controls, guide, settings, shell, state, text
+from bpca.ui.rehearsal import checker
+
+
+def watch(unfinished: list[checker.Check]) -> None:
+    if all(check.done.is_set() for check in unfinished):
+        state.rerun()
+    st.caption("Checking the links of your own lessons…")
+
 
 shell.heading("Each step sets up a real page, asks you to **predict**, and then shows the result.")
 lessons, problems = guide.catalogue()
 for problem in problems:
     state.notify(f"A lesson is left out. {problem}")
+checks = checker.checks(lessons)
+if unfinished := [check for check in checks if not check.done.is_set()]:
+    st.fragment(watch, run_every=1)(unfinished)
+if faults := [fault for check in checks for fault in check.faults]:
+    listed = "\n".join(f"- {text.plain(fault)}" for fault in faults)
+    st.warning(f"These steps open, but not as they are written:\n{listed}", icon=":material/info:")
 
 with st.container(key="lessons", horizontal=True):
     for name, lesson in lessons.items():
@@ -29,3 +43,5 @@ with controls.toolbar("own"), st.expander("Write your own lesson"):
         for name, lesson in lessons.items():
             file = f"{name}.toml"
             st.download_button(text.plain(file), lesson.source, file, on_click="ignore")
+    st.markdown("To take the lessons home, as a site that needs no server:")
+    st.code("bpca export --out lessons-site", "bash")

@@ -9,6 +9,7 @@ from PIL import Image
 
 from bpca.analysis.picture import Picture
 from bpca.data.patterns import PATTERNS, pattern_grid
+from bpca.errors import BpcaError
 
 SOURCES = {name: pattern.label for name, pattern in PATTERNS.items()} | {
     "picture": "Crop of a picture",
@@ -72,12 +73,15 @@ def write_edits(edits: Edits) -> str:
 
 
 def read_edits(text: str) -> Edits:
-    """The inverse of `write_edits`. Other text raises `ValueError`."""
+    """The inverse of `write_edits`. Other text raises `BpcaError`."""
     edits = {}
     for part in filter(None, text.split("_")):
         found = re.fullmatch(r"r(\d+)c(\d+)v(-?\d+)", part)
         row, column, value = map(int, found.groups()) if found else (0, 0, 0)
         if min(row, column) < 1 or max(row, column) > LARGEST or abs(value) > LIMIT:
-            raise ValueError(part)
+            raise BpcaError(
+                f"It takes cells such as r1c3v9_r2c1v-4: a row and a column up to {LARGEST}, "
+                f"and a value up to ±{LIMIT}."
+            )
         edits[row - 1, column - 1] = value
     return edits

@@ -10,6 +10,7 @@ import streamlit as st
 from PIL import Image
 
 from bpca.draw.board import Board, BoardStep, board_rows
+from bpca.errors import BpcaError
 from bpca.ui import downloads, stage, state
 from bpca.ui.components import data_url, legend_data, mount, web_file
 
@@ -43,8 +44,8 @@ def show(
     """
 
     def step(text: str) -> int:
-        if not 0 <= int(text) <= len(board.steps):
-            raise ValueError(text)
+        if not (text.isdecimal() and int(text) <= len(board.steps)):
+            raise BpcaError(f"It takes a window's number, from 1 to {len(board.steps)}.")
         return int(text)
 
     def edited() -> None:

@@ -9,6 +9,9 @@ from bpca.data.download import DOWNLOADS, download, is_downloaded
 from bpca.errors import BpcaError
 from bpca.ui import settings, state, text
 
+LACKING = "lacking"
+"""The session's key for the download that a page last lacked."""
+
 
 @dataclass
 class _Transfer:
@@ -56,6 +59,7 @@ def available(name: str) -> bool:
     """Whether a download is there. If not, the page offers it, or says who can fetch it."""
     if is_downloaded(name):
         return True
+    st.session_state[LACKING] = name
     entry, transfer = DOWNLOADS[name], _transfers.get(name)
     if not settings.is_private():
         st.info(f"{entry.label} is not on this server. Its host can run `bpca download {name}`.")

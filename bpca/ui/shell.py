@@ -40,26 +40,26 @@ def main() -> None:
     with st.container(key="guide"):
         guide.banner(st.session_state.page)
     complete = False
-    with jobs.page_run():
+    with guide.curtain(), jobs.page_run():
         try:
             page.run()
             complete = not st.session_state.waiting
         except BpcaError as error:
             text.error(error)
-        except _Finished:
+        except Finished:
             pass
     for notice in state.notices():
         notices.warning(text.plain(notice), icon=":material/info:")
     state.end(complete=complete)
 
 
-class _Finished(Exception):
-    pass
+class Finished(Exception):
+    """A page has ended early."""
 
 
 def stop() -> NoReturn:
     """End a page early. `st.stop` would also cut off the notices and the URL."""
-    raise _Finished
+    raise Finished
 
 
 def on_error(error: Exception) -> bool:

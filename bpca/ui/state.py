@@ -6,20 +6,31 @@ Streamlit's own binding would put labels in the URL, and drop a wrong value with
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from bpca.ui import visitor
+from bpca.ui import routes, visitor
 
 T = TypeVar("T")
 
 SHARED = ("picture", "present", "lesson", "step", "guess", "code")
 """The settings that go with the user from page to page."""
 
+_KEPT = ("present", "code")  # From one step to the next.
 _PIN = "at"  # A board writes this into the URL by itself.
 _TABS = 8  # How many of a browser's sessions can be taken up again.
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A setting as a run read it. `error` is why its first value was refused."""
+
+    label: str
+    text: str
+    widget: str
+    error: ValueError | None = None
 
 
 @dataclass
@@ -37,12 +48,25 @@ class _State:
     from_link: set[str] = field(default_factory=set)
     notices: dict[str, list[str]] = field(default_factory=dict)
     """By the control that they stand beside."""
+    readings: dict[str, Reading] = field(default_factory=dict)
     running: bool = False
     ours: bool = False
     """Whether the page itself caused this run; the browser's URL may then lag behind."""
+    new: bool = True
+    """Whether no run of this session has ended yet."""
+    destination: tuple[str, dict[str, str]] | None = None
+    """The page and the query of the last `turn_to`, until the user goes elsewhere."""
+    turning: bool = False
+    """Whether no run has ended there yet."""
+    turns: int = 0
 
     def store(self, name: str) -> dict[str, str]:
         return self.shared if name in SHARED else self.pages.setdefault(self.page, {})
+
+
+def is_view_setting(name: str) -> bool:
+    """Whether a setting changes what a page shows, unlike a class code or a place in a lesson."""
+    return name == "picture" or name not in SHARED
 
 
 def _state() -> _State:
@@ -60,18 +84,56 @@ def _own(query: dict[str, str]) -> dict[str, str]:
 def begin(page: str) -> None:
     """Start a run. A link, or the browser's back button, replaces the page's settings."""
     state, link, context = _state(), st.query_params.to_dict(), get_script_run_ctx()
-    is_new, moved, state.page = not state.page, page != state.page, page
     back = bool(context and context.is_history_navigation)
+    _hold_course(page, link, back=back)
+    first, moved, state.page = not state.page, page != state.page, page
     changed = _unpinned(link) != _unpinned(state.published) and not state.ours
-    if moved or back or changed:
+    if moved or back or changed or state.turning:
         _follow(link, whole=back or not moved or "step" in link, back=back)
         state.unread = {*state.shared, *state.pages.get(page, ())}
     else:
         state.unread = set(_query())
-    state.defaults, state.ours, state.running = {}, False, True
+    state.defaults, state.readings, state.ours, state.running = {}, {}, False, True
     _publish()
-    if is_new:
+    if first:
         _take_up(link)
+
+
+def turn_to(page: str, query: dict[str, str]) -> NoReturn:
+    """Go to a page with just these settings, as from one step of a lesson to another.
+
+    Until the browser has caught up, its requests still carry the old page, URL or widgets' values,
+    in any mixture. `_hold_course` and `widget_key` keep those from the new page's settings.
+    """
+    state = _state()
+    query = query | {name: state.shared[name] for name in _KEPT if name in state.shared}
+    state.destination, state.turning, state.turns = (page, query), True, state.turns + 1
+    st.switch_page(routes.page(page), query_params=query)
+
+
+def _place(page: str, query: dict[str, str]) -> tuple[str | None, ...]:
+    return page, query.get("lesson"), query.get("step")
+
+
+def _hold_course(page: str, link: dict[str, str], *, back: bool) -> None:
+    """Send a request from the step that was left on to the one that was turned to."""
+    state = _state()
+    if state.destination and _place(page, link) != _place(*state.destination):
+        if "step" in link and not back:
+            turn_to(*state.destination)
+        state.destination, state.turning = None, False
+    if back and "step" in link:
+        state.turning, state.turns = True, state.turns + 1
+
+
+def is_turning() -> bool:
+    """Whether the browser may still show another step's page."""
+    return _state().turning
+
+
+def is_new() -> bool:
+    """Whether the page has just been opened or reloaded."""
+    return _state().new
 
 
 def _follow(link: dict[str, str], *, whole: bool, back: bool) -> None:
@@ -108,7 +170,7 @@ def _remember() -> None:
 def end(*, complete: bool) -> None:
     """Finish a run. One that is not `complete` leaves what it has not read in the URL."""
     state = _state()
-    state.running = state.ours = False
+    state.running = state.ours = state.new = state.turning = False
     state.unread = {"picture"} | (set() if complete else state.unread)
     _publish()
     _remember()
@@ -120,13 +182,22 @@ def read(name: str, default: str, decode: Callable[[str], T], label: str) -> T:
     state.defaults[name] = default
     linked = name in state.from_link
     state.from_link.discard(name)
+    text = state.store(name).get(name, default)
     try:
-        return decode(state.store(name).get(name, default))
-    except ValueError:
+        value = decode(text)
+    except ValueError as error:
         state.store(name).pop(name, None)
+        state.readings[name] = Reading(label, default, widget_key(name), error)
         if linked:
             notify(f"The link's value for “{label}” cannot be used here, so it has its default.")
         return decode(default)
+    state.readings.setdefault(name, Reading(label, text, widget_key(name)))
+    return value
+
+
+def readings() -> dict[str, Reading]:
+    """The settings that this run has read so far."""
+    return _state().readings
 
 
 def write(**texts: str | None) -> None:
@@ -141,6 +212,17 @@ def write(**texts: str | None) -> None:
     state.ours = True
     if not state.running:
         _publish()
+
+
+def reset(texts: dict[str, str]) -> None:
+    """Give the page just these settings and this picture, during a run and before they are read."""
+    state = _state()
+    state.pages[state.page] = {}
+    forget("picture")
+    for name, text in texts.items():
+        state.store(name)[name] = text
+    state.unread |= set(texts)
+    state.from_link |= set(texts)
 
 
 def forget(*names: str) -> None:
@@ -183,8 +265,9 @@ def last_query() -> dict[str, str]:
 
 
 def widget_key(name: str) -> str:
-    """The session key of the widget that shows a setting."""
-    return f"{'' if name in SHARED else _state().page}--{name}"
+    """The session key of the widget that shows a setting. Each step has widgets of its own."""
+    state = _state()
+    return f"{'' if name in SHARED else state.page}{state.turns or ''}--{name}"
 
 
 def notify(message: str, beside: str = "") -> None:
