@@ -43,7 +43,8 @@ def split_poolings(values: Iterable[str] | None) -> list[str]:
     """`--pooling` values, cut at their commas, unless a comma is part of a file's path."""
     parts = []
     for value in values or ():
-        is_one_file = "," in value and Path(value.rpartition(":")[0]).expanduser().is_file()
+        file = value.rpartition(":")[0]
+        is_one_file = "," in file and Path(file).expanduser().is_file()
         parts += [value] if is_one_file else [part.strip() for part in value.split(",")]
     return [part for part in parts if part] or parts
 

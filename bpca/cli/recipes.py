@@ -87,6 +87,15 @@ def describe_data(data: "TrainingData") -> str:
     return text
 
 
+def epoch_line(title: str, row: dict[str, Any]) -> str:
+    """One row of a card's history."""
+    miou = f", mIoU {row['miou']:.3f}" if "miou" in row else ""
+    return (
+        f"{title}: loss {row['loss']:.3f}, "
+        f"validation accuracy {row['accuracy']:.1%}{miou} ({row['seconds']:.0f} s)"
+    )
+
+
 @contextmanager
 def epochs_reported() -> Iterator[Report]:
     """Moves a bar, and prints a line after each epoch."""
@@ -94,11 +103,7 @@ def epochs_reported() -> Iterator[Report]:
 
         def report(fraction: float, partial: Any = None, text: str = "") -> None:
             move_bar(fraction)
-            if row := partial:
-                miou = f", mIoU {row['miou']:.3f}" if "miou" in row else ""
-                err.print(
-                    f"{text}: loss {row['loss']:.3f}, "
-                    f"validation accuracy {row['accuracy']:.1%}{miou} ({row['seconds']:.0f} s)"
-                )
+            if partial:
+                err.print(epoch_line(text, partial))
 
         yield report

@@ -1,4 +1,4 @@
-"""Several processes under `torchrun`. Alone, a process is a team of one."""
+"""Several processes under `torchrun` that train one network, each on its share of a batch."""
 
 import os
 from collections.abc import Iterator
@@ -15,16 +15,27 @@ from bpca.devices import pick_device
 Value = TypeVar("Value")
 
 
+def are_several() -> bool:
+    """Whether `torchrun` started this process among others."""
+    return int(os.environ.get("WORLD_SIZE", "1")) > 1
+
+
+def own_device(name: str) -> torch.device:
+    """The named device. Under `torchrun`, each process of a machine takes a GPU of its own."""
+    device = pick_device(name)
+    if device.type == "cuda" and are_several():
+        device = pick_device(f"cuda:{os.environ['LOCAL_RANK']}")
+        torch.cuda.set_device(device)
+    return device
+
+
 @contextmanager
 def joined(device_name: str) -> Iterator[torch.device]:
     """This process's device, with the other processes reached if `torchrun` started them."""
-    device = pick_device(device_name)
-    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+    device = own_device(device_name)
+    if not are_several():
         yield device
         return
-    if device.type == "cuda":
-        device = pick_device(f"cuda:{os.environ['LOCAL_RANK']}")
-        torch.cuda.set_device(device)
     has_nccl = device.type == "cuda" and dist.is_nccl_available()  # Windows has none.
     dist.init_process_group("nccl" if has_nccl else "gloo")
     try:

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from bpca.devices import memory_format
 from bpca.training import processes
+from bpca.training.compiling import Compiled, can_compile
 from bpca.training.muon import Muon
 from bpca.training.task import Task
 
@@ -14,13 +15,16 @@ WARM_UP = 0.02
 class Trainer:
     """Trains a task's model, from what `state` once returned or from its `model/` weights alone."""
 
-    def __init__(self, task: Task, state: dict[str, Tensor]) -> None:
+    def __init__(self, task: Task, state: dict[str, Tensor], *, eager: bool = False) -> None:
         self.task, self.model = task, task.card.build()
         self.model.load_state_dict(under("model", state))
         self.model.to(task.device, memory_format=memory_format(task.device))  # type: ignore[call-overload]
         if task.card.needs_vgg16:  # The kept maps are right only while the pooling stays as it is.
             self.model.get_submodule("pools").requires_grad_(False)
-        self.learner = processes.synchronised(task.learner(self.model))
+        learner = task.learner(self.model)
+        if not eager and can_compile(task.device):
+            learner = Compiled(learner)
+        self.learner = processes.synchronised(learner)
         self.optimisers = self._optimisers()
         for number, optimiser in enumerate(self.optimisers):
             for index, weight in enumerate(optimiser.param_groups[0]["params"]):
@@ -34,8 +38,9 @@ class Trainer:
 
     @classmethod
     def fresh(cls, task: Task) -> "Trainer":
-        """A trainer before the first step, for timing."""
-        return cls(task, {f"model/{key}": w for key, w in task.start().state_dict().items()})
+        """A trainer before the first step, for timing a few. So it does not wait to compile."""
+        weights = task.start().state_dict()
+        return cls(task, {f"model/{key}": value for key, value in weights.items()}, eager=True)
 
     def _optimisers(self) -> list[torch.optim.Optimizer]:
         rate, kind = self.task.learning_rate, self.task.recipe.optimiser

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,13 +13,11 @@ from bpca.cli import curves, options, recipes
 from bpca.cli.console import err, out, print_records, reporting
 from bpca.cli.outputs import LEDGER, OutputFolder
 from bpca.errors import BpcaError
-from bpca.files import readable
+from bpca.files import check_writable, readable
 from bpca.memory import reuse_freed_memory
 
 if TYPE_CHECKING:
     from bpca.analysis.comparison import PoolingComparison
-    from bpca.analysis.robustness_curves import Groups
-    from bpca.training.compare import TrialSet
 
 
 def compare(
@@ -72,53 +69,59 @@ def compare(
     """Train with each operator over several seeds, and say which differences are clear.
 
     Repeat the command to resume it, with more operators, more seeds or --robustness if you like.
+    Under torchrun, the processes share the runs.
     """
     from bpca.analysis.untrained import SIZE
-    from bpca.devices import pick_device
     from bpca.training.compare import TrialSet, list_trials
+    from bpca.training.processes import own_device
     from bpca.training.recipe import make_recipe
-    from bpca.training.result import COMPARISON, PICTURE_COMPARISON
+    from bpca.training.result import COMPARISON
+    from bpca.training.team import assembled
     from bpca.training.train import load_data
+    from bpca.views.results.running import Study
 
     typed = options.split_poolings(pooling or ["max,avg,bpca"])
-    labels = _labels(typed)
     if images:
         if data or estimate or robustness:
             raise BpcaError(
                 "--images trains nothing: leave out --data, --estimate and --robustness."
             )
-        size = SIZE if size is None else size
-        folder = folder or _pictures_folder(images, labels, size)
-        outputs = _report_folder(folder, PICTURE_COMPARISON, overwrite)
-        found = _score_pictures(images, typed, labels, size)
-        _report(found, outputs, PICTURE_COMPARISON)
-        for problem in found.data["left_out"]:
-            err.print(f"Left out: {problem}", style="red")
-        raise typer.Exit(1 if found.data["left_out"] else 0)
+        with assembled() as team:
+            side = SIZE if size is None else size
+            left_out = team.leads and _compare_pictures(images, typed, side, folder, overwrite)
+        raise typer.Exit(1 if left_out else 0)
 
-    given = recipes.recipe_options(context)
-    recipe, data, chosen = make_recipe(**given), options.pet_folder(data), pick_device(device)
-    folder = folder or paths.comparisons() / f"{recipe.model}-{preset}-{data.resolve().name}"
-    outputs = _report_folder(folder, COMPARISON, overwrite or estimate)
-    if robustness:
-        outputs.check(curves.file_names(format))
-    trials = list_trials(labels, seeds, given, folder)
-    command = recipes.command_line(
-        "compare", data, typed, {"model": recipe.model} | given | {"seeds": seeds}
-    )
-    reuse_freed_memory(1024)
-    err.print(f"Checking {data}")
-    study = TrialSet(load_data(data, recipe, needs_test=True), trials, chosen, command)
-    err.print(recipes.describe_data(study.data))
-    left = study.seconds_left()
-    (out if estimate else err).print(
-        f"{sum(map(bool, left))} of {len(trials)} runs to train, in about {_duration(sum(left))}."
-    )
-    if estimate:
-        return
-    _report(_train_all(study, left), outputs, COMPARISON)
-    if robustness:
-        curves.deliver(_curves(study), outputs, format)
+    with assembled() as team:
+        labels, given = _labels(typed), recipes.recipe_options(context)
+        recipe, data, chosen = make_recipe(**given), options.pet_folder(data), own_device(device)
+        folder = folder or paths.comparisons() / f"{recipe.model}-{preset}-{data.resolve().name}"
+        check_writable(folder)
+        outputs = _report_folder(folder, COMPARISON, overwrite or estimate) if team.leads else None
+        if outputs and robustness:
+            outputs.check(curves.file_names(format))
+        trials = list_trials(labels, seeds, given, folder)
+        command = recipes.command_line(
+            "compare", data, typed, {"model": recipe.model} | given | {"seeds": seeds}
+        )
+        reuse_freed_memory(1024)
+        if team.leads:
+            err.print(f"Checking {data}")
+        loaded = load_data(data, recipe, needs_test=True)
+        if team.leads:
+            err.print(recipes.describe_data(loaded))
+        flags = {"--estimate": estimate, "--robustness": robustness}
+        study = Study(TrialSet(loaded, trials, chosen, command), team, flags)
+        if team.leads:
+            (out if estimate else err).print(study.estimate())
+        if estimate:
+            return
+        study.train()
+        if outputs:
+            _report(study.comparison(), outputs, COMPARISON)
+        if robustness:
+            study.score_robustness()
+            if outputs:
+                curves.deliver(study.curves(), outputs, format)
 
 
 def _labels(typed: list[str]) -> list[str]:
@@ -131,12 +134,6 @@ def _labels(typed: list[str]) -> list[str]:
     if len(labels) < 2:
         raise BpcaError("Give at least two operators, as in --pooling max,my_layer.py:MyPool.")
     return list(labels)
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"
 
 
 def _pictures_folder(images: Path, labels: list[str], size: int) -> Path:
@@ -157,43 +154,23 @@ def _report_folder(folder: Path, stem: str, overwrite: bool) -> OutputFolder:
     return outputs
 
 
-def _score_pictures(
-    images: Path, typed: list[str], labels: list[str], size: int
-) -> "PoolingComparison":
+def _compare_pictures(
+    images: Path, typed: list[str], size: int, folder: Path | None, overwrite: bool
+) -> list[str]:
+    """Write the report, and return the problems of the pictures that it leaves out."""
     from bpca.analysis.untrained import score_folder
+    from bpca.training.result import PICTURE_COMPARISON
 
+    labels = _labels(typed)
+    folder = folder or _pictures_folder(images, labels, size)
+    outputs = _report_folder(folder, PICTURE_COMPARISON, overwrite)
     command = recipes.command_line("compare", images, typed, {"size": size}, "--images")
     with reporting("Scoring") as report:
-        return score_folder(images, labels, size, command=command, report=report)
-
-
-def _train_all(study: "TrialSet", left: list[float]) -> "PoolingComparison":
-    from bpca.analysis.comparison import compare_results
-    from bpca.devices import describe
-
-    results = defaultdict(list)
-    for number, trial in enumerate(study.trials):
-        if left[number]:
-            err.print(
-                f"Run {number + 1}/{len(left)}: {trial.label}, seed {trial.recipe.seed}, in "
-                f"{trial.folder} (about {_duration(sum(left[number:]))} left in all)"
-            )
-        with recipes.epochs_reported() as report:
-            results[trial.label].append(study.finish(trial, report))
-    return compare_results(results, study.command, describe(study.device))
-
-
-def _curves(study: "TrialSet") -> "Groups":
-    from bpca.analysis.robustness_scoring import of_run
-    from bpca.training.evaluate import Split
-
-    groups, test = defaultdict(list), Split(study.data.listing, "test")
-    for number, trial in enumerate(study.trials, start=1):
-        err.print(f"Robustness {number}/{len(study.trials)}: {readable(trial.folder.name)}")
-        with reporting("Scoring") as report:
-            found = of_run(trial.folder, trial.label, test, str(study.device), report)
-        groups[trial.label].append(found)
-    return groups
+        found = score_folder(images, labels, size, command=command, report=report)
+    _report(found, outputs, PICTURE_COMPARISON)
+    for problem in found.data["left_out"]:
+        err.print(f"Left out: {problem}", style="red")
+    return found.data["left_out"]
 
 
 def _report(comparison: "PoolingComparison", outputs: OutputFolder, stem: str) -> None:
