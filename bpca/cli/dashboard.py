@@ -61,28 +61,32 @@ def dashboard(
     if data:
         settings.current.folders = launch.named_folders(data)
     own = f"http://{'localhost' if host in (launch.EVERYWHERE, launch.LOOPBACK) else host}:{port}/"
+    opened = own
     if classroom:
         addresses = launch.network_addresses() if host == launch.EVERYWHERE else [host]
-        own += _announce_class([f"http://{address}:{port}" for address in addresses])
+        code, key = _announce_class([f"http://{address}:{port}" for address in addresses])
+        own, opened = f"{own}?code={code}", f"{own}?presenter={key}"
     out.print(f"Your own lessons go in {paths.lessons()}")
     out.print(f"BPCA Explorer is at {own} (Ctrl+C stops it).")
-    settings.current.open_address = own if browser and sys.stdout.isatty() else None
+    settings.current.open_address = opened if browser and sys.stdout.isatty() else None
     launch.serve(host, port, any_name=classroom)
 
 
-def _announce_class(addresses: list[str]) -> str:
-    """Set the class code, print the class's link, and return the link's query."""
+def _announce_class(addresses: list[str]) -> tuple[str, str]:
+    """Set and return the class code and the presenter's key, and print their links."""
     import segno
 
     from bpca.ui import launch, settings
 
     if not addresses:
         raise BpcaError("This computer is on no network, so a class could not reach it.")
-    code = launch.class_code()
+    code, key = launch.class_secrets()
+    settings.current.presenter_key = key
+    out.print(f"The presenter's link, not for the class's eyes: {addresses[0]}/?presenter={key}\n")
     settings.current.class_code, settings.current.class_address = code, addresses[0]
     first, *others = (f"{address}/?code={code}" for address in addresses)
     out.print(f"The class joins at {first}")
     segno.make(first).terminal(compact=out.encoding == "utf-8", border=2)
     for link in others:
         out.print(f"On another network of this computer: {link}")
-    return f"?code={code}"
+    return code, key

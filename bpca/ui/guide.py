@@ -1,36 +1,29 @@
-"""Following a lesson: its step stands above a real page, whose results wait for a prediction."""
+"""Following a lesson: which step a page is on, by its link or with the class."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import streamlit as st
 
-from bpca.data.lessons import Lesson, Step, find_lessons
-from bpca.ui import routes, stage, state
-from bpca.ui.components import web_file
-from bpca.ui.text import plain
-
-_LESSONS_PAGE = "lessons"
-_NO_GUESS = 0
+from bpca.data.lessons import Lesson, find_lessons
+from bpca.ui import ballot, routes, state, step_banner
+from bpca.ui.room import ROOM, Place, Poll
+from bpca.ui.step_banner import LESSONS_PAGE, turn_to
 
 
 def catalogue() -> tuple[dict[str, Lesson], list[str]]:
     """The lessons, read afresh so that a teacher sees each edit; and those that are faulty."""
-    return find_lessons([name for name in routes.ROUTES if name != _LESSONS_PAGE])
+    return find_lessons([name for name in routes.ROUTES if name != LESSONS_PAGE])
 
 
 def go(name: str, lesson: Lesson, number: int) -> None:
-    """Open a step, counted from 1."""
-    step = lesson.steps[number - 1]
-    # A link pasted from Share may carry its author's class code or place in another lesson.
-    own = {k: text for k, text in step.settings.items() if k == "picture" or k not in state.SHARED}
-    _turn_to(step.page, own | {"lesson": name, "step": str(number)})
-
-
-def _turn_to(page: str, query: dict[str, str]) -> None:
-    kept = {k: text for k, text in state.last_query().items() if k in ("present", "code")}
-    st.switch_page(routes.page(page), query_params=query | kept)
-
-
-def _leave() -> None:
-    state.write(lesson=None, step=None, guess=None)
+    """Begin a lesson at a step, counted from 1: with the class if the presenter does."""
+    place = Place(name, lesson, number)
+    if ballot.is_presenter():
+        ROOM.start(place)
+    elif ballot.is_open():
+        ballot.leave()
+    turn_to(place)
 
 
 def _named(name: str) -> tuple[str, Lesson] | None:
@@ -41,71 +34,85 @@ def _named(name: str) -> tuple[str, Lesson] | None:
     return name, lesson
 
 
-def _number(name: str, label: str, allowed: range) -> int | None:
-    def decode(text: str) -> int | None:
-        return allowed[allowed.index(int(text))] if text else None
-
-    return state.read(name, "", decode, label)
+def _linked(page: str) -> Place | None:
+    """The step that the URL names."""
+    if page == LESSONS_PAGE:
+        state.forget(*step_banner.IN_URL)
+    if not (found := state.read("lesson", "", _named, "Lesson")):
+        return None
+    name, lesson = found
+    number = step_banner.read_number("step", "Step", range(1, len(lesson.steps) + 1))
+    return Place(name, lesson, number or 1)
 
 
 def banner(page: str) -> None:
-    """Show the current step, if the user is following a lesson."""
-    if page == _LESSONS_PAGE:
-        state.forget("lesson", "step", "guess")
-    if not (found := state.read("lesson", "", _named, "Lesson")):
+    """Show the current step, if the user is following a lesson, and where the class is."""
+    own = _linked(page)
+    if ballot.is_presenter():
+        _for_presenter(page, own)
+    elif ballot.is_open():
+        _for_student(page, own)
+    elif own:
+        step_banner.alone(page, own)
+
+
+def _for_presenter(page: str, own: Place | None) -> None:
+    """A page that comes to a step takes the class along. The presenter's other pages follow."""
+    session = st.session_state
+    if (shown := own and (own, own.step)) != session.get("presented"):
+        if own:
+            ROOM.show(own)
+        session.presented = shown
+    now = ballot.poll()
+    if own and now and own == now.place:
+        step_banner.presenting(page, now)
         return
-    name, lesson = found
-    number = _number("step", "Step", range(1, len(lesson.steps) + 1)) or 1
-    step = lesson.steps[number - 1]
-    guess = _number("guess", "Prediction", range(len(step.choices) + 1))
-    if page == step.page:
-        stage.set_for(step)
-    with st.container(key="lesson", gap="xsmall"):
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            st.caption(plain(f"{lesson.title} · {number} of {len(lesson.steps)}"))
-            st.button("Leave", type="tertiary", size="small", on_click=_leave, key="lesson-leave")
-            if number > 1 and st.button("Back", type="tertiary", size="small", key="lesson-back"):
-                go(name, lesson, number - 1)
-            if guess is not None:
-                _onwards(name, lesson, number)
-        if page != step.page:
-            if st.button("Return to this step", key="lesson-return"):
-                go(name, lesson, number)
-        elif guess is None:
-            _ask(step)
-        else:
-            _reveal(step, guess)
+    if own and now:
+        session.presented = now.place, now.place.step
+        turn_to(now.place)
+    state.forget(*step_banner.IN_URL)
+    if ballot.offer(now, following=False, free=False, listing=page == LESSONS_PAGE) and now:
+        turn_to(now.place)
 
 
-def _ask(step: Step) -> None:
-    st.markdown(f"**{plain(step.question)}**")
-    with st.container(horizontal=True, vertical_alignment="center"):
-        for number, label in [*enumerate(step.choices, start=1), (_NO_GUESS, "Just show me")]:
-            st.button(
-                plain(label),
-                key=f"lesson-guess-{number}",
-                type="tertiary" if number == _NO_GUESS else "secondary",
-                on_click=state.write,
-                kwargs={"guess": str(number)},
-            )
-    st.html(f"<style>{web_file('veil.css')}</style>")
-    st.html('<i class="bp-veiled"></i>')
+def _for_student(page: str, own: Place | None) -> None:
+    session, now = st.session_state, ballot.poll()
+    following = now is not None and ballot.follows(now, own)
+    if now is None:
+        if session.get("followed"):
+            state.notify("The class's lesson has ended. The next one will open here.")
+            state.forget(*step_banner.IN_URL)
+            own = None
+        ballot.leave()
+    elif own == now.place and page == now.place.step.page:
+        # Whoever is on the class's step votes on it, and is not given its answer.
+        session.followed = now.stop if following else None
+        step_banner.voting(now, following=following)
+        return
+    elif following:
+        _keep_up(now)
+        own = None
+    if own:
+        step_banner.alone(page, own)
+    if ballot.offer(now, following=following, free=own is None, listing=False) and now:
+        ballot.join()
+        turn_to(now.place)
 
 
-def _reveal(step: Step, guess: int) -> None:
-    chosen = None if guess == _NO_GUESS else step.choices[guess - 1]
-    verdict = f"**{plain(step.answer)}.**" if step.answer else ""
-    if chosen and chosen == step.answer:
-        verdict = f":green-badge[:material/check: As you predicted] {verdict}"
-    elif chosen:
-        colour = "orange" if step.answer else "gray"
-        verdict = f":{colour}-badge[You said: {plain(chosen)}] {verdict}"
-    st.markdown(f"{plain(step.question)}  \n{verdict} {plain(step.reveal)}")
+def _keep_up(now: Poll) -> None:
+    """Go to the class's step. One who has wandered off from it may stay until the next."""
+    if st.session_state.get("followed") != now.stop:
+        turn_to(now.place)
+    state.forget(*step_banner.IN_URL)
 
 
-def _onwards(name: str, lesson: Lesson, number: int) -> None:
-    is_last = number == len(lesson.steps)
-    if st.button("Finish" if is_last else "Next", type="primary", size="small", key="lesson-next"):
-        if is_last:
-            _turn_to(_LESSONS_PAGE, {})
-        go(name, lesson, number + 1)
+@contextmanager
+def curtain() -> Iterator[None]:
+    """While a new step's page is drawn, hide what is left of the old one's."""
+    if not state.is_turning():
+        yield
+        return
+    place = st.container(key="curtain").empty()
+    place.html('<i class="bp-curtain"></i>')
+    yield
+    place.empty()

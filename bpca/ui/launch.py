@@ -30,12 +30,19 @@ _VIRTUAL_MAKERS = ("0a0027", "080027", "005056", "00155d", "001c42")
 _WIRELESS = re.compile(r"^wl|wi-?fi|wireless", re.IGNORECASE)
 
 
-def class_code() -> str:
-    """A random code; or `BPCA_CLASS_CODE`, which lets several replicas share one."""
-    code = os.environ.get("BPCA_CLASS_CODE", "").strip().lower()
-    if code and not (code.isascii() and code.isalnum() and len(code) >= 8):
-        raise BpcaError("BPCA_CLASS_CODE must be 8 or more letters and digits.")
-    return code or "".join(secrets.choice(_CODE_LETTERS) for _ in range(10))
+def _secret(variable: str, length: int) -> str:
+    given = os.environ.get(variable, "").strip().lower()
+    if given and not (given.isascii() and given.isalnum() and len(given) >= 8):
+        raise BpcaError(f"{variable} must be 8 or more letters and digits.")
+    return given or "".join(secrets.choice(_CODE_LETTERS) for _ in range(length))
+
+
+def class_secrets() -> tuple[str, str]:
+    """The class code and the presenter's key: random, unless the environment fixes them."""
+    code, key = _secret("BPCA_CLASS_CODE", 10), _secret("BPCA_PRESENTER_KEY", 16)
+    if key == code:
+        raise BpcaError("BPCA_PRESENTER_KEY must differ from BPCA_CLASS_CODE, which students see.")
+    return code, key
 
 
 def network_addresses() -> list[str]:

@@ -4,9 +4,10 @@ import streamlit as st
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from bpca.ui import settings
 from bpca.ui.components import web_file
 
-_SCRIPTS = ("history.js", "uploads.js", "clipboard.js")
+_SCRIPTS = ("history.js", "uploads.js", "clipboard.js", "unsent.js", "keys.js")
 
 
 class Scripts:
@@ -14,7 +15,8 @@ class Scripts:
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
-        blocks = "".join(f"<script>{{\n{web_file(name)}}}</script>" for name in _SCRIPTS)
+        names = [*_SCRIPTS, "restart.js"] if settings.current.class_code else _SCRIPTS
+        blocks = "".join(f"<script>{{\n{web_file(name)}}}</script>" for name in names)
         most_bytes = st.get_option("server.maxUploadSize") << 20
         self.html = f"<script>const MOST_BYTES = {most_bytes};</script>{blocks}".encode()
 

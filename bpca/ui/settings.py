@@ -12,6 +12,8 @@ class Settings:
 
     class_code: str | None = None
     """In classroom mode, what a visitor must bring."""
+    presenter_key: str | None = None
+    """In classroom mode, what the presenter must bring. No page may show it."""
     class_address: str | None = None
     """In classroom mode, where visitors reach the server."""
     folders: dict[str, Path] = field(default_factory=dict)

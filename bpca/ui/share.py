@@ -48,20 +48,21 @@ def _dialog(address: str) -> None:
         )
 
 
-def buttons() -> None:
-    """Share and Present, beside a page's title."""
+def buttons(where: str = "page") -> None:
+    """Share, and Present or its Exit, beside a page's title or in a lesson's bar."""
     small: dict[str, Any] = {"type": "tertiary", "size": "small"}
+    if st.button("Share", icon=":material/share:", key=f"{where}-share", **small):
+        _dialog(link())
     if stage.is_presenting():
         st.button(
             "Exit",
             icon=":material/close_fullscreen:",
+            key=f"{where}-exit",
             on_click=state.write,
             kwargs={"present": None},
             **small,
         )
         return
-    if st.button("Share", icon=":material/share:", **small):
-        _dialog(link())
     st.button(
         "Present",
         icon=":material/co_present:",

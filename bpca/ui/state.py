@@ -3,7 +3,7 @@
 Streamlit's own binding would put labels in the URL, and drop a wrong value without a word.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import NoReturn, TypeVar
@@ -19,7 +19,7 @@ SHARED = ("picture", "present", "lesson", "step", "guess", "code")
 """The settings that go with the user from page to page."""
 
 _KEPT = ("present", "code")  # From one step to the next.
-_PIN = "at"  # A board writes this into the URL by itself.
+_BROWSERS_OWN = ("at", "opacity")  # Components write these into the URL by themselves.
 _TABS = 8  # How many of a browser's sessions can be taken up again.
 
 
@@ -74,7 +74,7 @@ def _state() -> _State:
 
 
 def _unpinned(query: dict[str, str]) -> dict[str, str]:
-    return {name: text for name, text in query.items() if name != _PIN}
+    return {name: text for name, text in query.items() if name not in _BROWSERS_OWN}
 
 
 def _own(query: dict[str, str]) -> dict[str, str]:
@@ -174,6 +174,18 @@ def end(*, complete: bool) -> None:
     state.unread = {"picture"} | (set() if complete else state.unread)
     _publish()
     _remember()
+
+
+def names_read() -> set[str]:
+    return set(_state().defaults)
+
+
+def resume(redrawn: Collection[str]) -> None:
+    """Start a run of only those controls. What the rest of the page has read still counts."""
+    state = _state()
+    state.unread = set(_query())
+    state.defaults = {name: text for name, text in state.defaults.items() if name not in redrawn}
+    state.ours, state.running = False, True
 
 
 def read(name: str, default: str, decode: Callable[[str], T], label: str) -> T:

@@ -6,11 +6,18 @@ from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
+from bpca.ui import settings
+from bpca.ui.redaction import without_paths
+
 _WORD_JOINER = "\u2060"
 
 
 def plain(text: str) -> str:
-    """`text` for anything that renders Markdown, so that it shows as typed."""
+    """`text` for anything that renders Markdown, so that it shows as typed.
+
+    Every error and notice comes this way, so here a visitor's lose the server's paths.
+    """
+    text = text if settings.is_private() else without_paths(text)
     # Addresses, :directives: and emoji are found after escapes are undone, so they are broken up.
     broken = re.sub(r"([:@])(?=\S)|(?<=www)()(?=\.)", rf"\1{_WORD_JOINER}", text, flags=re.I)
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", broken).replace("\n", "  \n")
