@@ -4,8 +4,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import streamlit as st
+from starlette.middleware import Middleware
 
 from bpca.ui import live, server, shell
+from bpca.ui.limits import Limits
 from bpca.ui.rehearsal import checker
 
 
@@ -20,6 +22,6 @@ app = st.App(
     shell.main,
     lifespan=lifespan,
     routes=live.ROUTES,
-    middleware=server.MIDDLEWARE,
+    middleware=[*server.MIDDLEWARE, Middleware(Limits)],
     on_script_error=shell.on_error,
 )

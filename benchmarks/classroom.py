@@ -1,31 +1,54 @@
-"""A class on one server: 30 visitors while another runs RISE, then 1,000 different uploads.
+"""A class on one server, over loopback. The exit status is 1 if a limit is missed.
 
-    python -m benchmarks.classroom [load] [memory]
+    python -m benchmarks.classroom [load] [memory] [--uploads 1000]
 
-The visitors run on the same computer as the server. The exit status is 1 if a target is missed.
+`load`: 30 visitors, each pausing 1 to 5 s between 12 actions, while another runs RISE.
+
+`memory`: 60 visitors make 1,000 uploads in about five minutes. Each pauses 2 to 8 s before every
+action, and after each upload changes a setting and then the page, or now and then reloads. A
+tenth of the uploads are 12-megapixel photos, and the rest have one megapixel. Every tenth visitor
+also downloads a figure, and another tenth swap operators into a network. Two thirds of the way
+through, five more visitors upload 100 megapixels each at once. In the end everyone's last three
+uploads must still be there. An interaction is any action but a figure or one of those five.
 """
 
+import argparse
 import os
 import random
 import sys
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 from itertools import count
+from urllib.parse import parse_qs
 
 import numpy as np
-import psutil
 
+from benchmarks.large_pictures import KINDS, Peak, large_photo
 from benchmarks.serving import DASHBOARD, Server, serving
 from benchmarks.visitor import Visitor, own_photo
 
 CODE = "benchmark"
 VISITORS, ACTIONS, PAUSE_SECONDS = 30, 12, (1, 5)
-UPLOADS = 1000
-SLOWDOWN_LIMIT, MEGABYTES_LIMIT = 10, 3000
+FULL_CLASS, UPLOADS, LESSON_PAUSE = 60, 1000, (2, 8)
+SLOWDOWN_LIMIT, MEGABYTES_LIMIT, SECONDS_LIMIT = 10, 2500, 0.5
 
 Times = dict[str, list[float]]
+
+
+def change_setting(visitor: Visitor, draws: random.Random) -> float:
+    if visitor.page == "segmentation":
+        return visitor.change("luck", bool_value="luck" not in visitor.query)
+    return visitor.change("block", string_array_value={"data": [draws.choice("1234")]})
+
+
+def check(visitor: Visitor, own: int) -> None:
+    if (shown := visitor.number_shown()) != own:
+        raise RuntimeError(f"The owner of picture {own} saw picture {shown}.")
 
 
 def browse(address: str, number: int, photos: list[bytes], times: Times, pause: bool) -> None:
@@ -43,14 +66,10 @@ def browse(address: str, number: int, photos: list[bytes], times: Times, pause: 
             elif action == "upload":
                 own = 2 * number + (own is not None)
                 seconds = visitor.upload(photos[own])
-            elif visitor.page == "segmentation":
-                opacity = {"data": [draws.randrange(21) / 20]}
-                seconds = visitor.change("opacity", double_array_value=opacity)
             else:
-                block = {"data": [draws.choice("1234")]}
-                seconds = visitor.change("block", string_array_value=block)
-            if own is not None and visitor.number_shown() != own:
-                raise RuntimeError(f"Visitor {number} saw picture {visitor.number_shown()}.")
+                seconds = change_setting(visitor, draws)
+            if own is not None:
+                check(visitor, own)
             times[action].append(seconds)
             times["all"].append(seconds)
 
@@ -94,25 +113,97 @@ def load(server: Server) -> bool:
     return ratios["all"] <= SLOWDOWN_LIMIT
 
 
-def memory(server: Server) -> bool:
-    """Ten uploads a visitor, who then leaves. Every other visitor is on the feature maps."""
-    megabytes = []
-    for first in range(1000, 1000 + UPLOADS, 10):
-        with Visitor(server.address, CODE) as visitor:
-            visitor.open("segmentation" if first % 20 else "feature-maps")
-            for number in range(first, first + 10):
-                visitor.upload(own_photo(number))
-        megabytes.append(psutil.Process(server.pid).memory_info().rss / 1e6)
-    print("MB after each 50 uploads:", *(f"{value:.0f}" for value in megabytes[4::5]))
-    return max(megabytes) < MEGABYTES_LIMIT and megabytes[-1] < 1.05 * megabytes[-11]
+def attend(visitor: Visitor, number: int, photos: dict[int, bytes], times: Times) -> dict[str, int]:
+    """One student's lesson. Returns the links to their last three uploads."""
+    draws, links = random.Random(number), {}
+    pages = ["feature-maps", "segmentation"][:: draws.choice((1, -1))]
+
+    def act(name: str, action: Callable[[], float]) -> None:
+        time.sleep(draws.uniform(*LESSON_PAUSE))
+        times[name].append(action())
+
+    time.sleep(draws.uniform(0, 10))
+    times["page"].append(visitor.open(pages[0]))
+    own = range(number, len(photos), FULL_CLASS)
+    for photo in own:
+        act("upload", partial(visitor.upload, photos[photo]))
+        check(visitor, photo)
+        link = "picture=" + parse_qs(visitor.query)["picture"][0]
+        links[link] = photo
+        act("setting", partial(change_setting, visitor, draws))
+        if draws.random() < 0.1:
+            act("reload", visitor.reload)
+        else:
+            pages.reverse()
+            act("page", partial(visitor.open, pages[0], link))
+        check(visitor, photo)
+        if photo == own[number // 10 % len(own)] and number % 10 == 0:
+            act("figure", partial(visitor.download, "png"))
+        if photo == own[number // 10 % len(own)] and number % 10 == 5:
+            act("page", partial(visitor.open, "feature-maps", f"{link}&mode=swap"))
+            check(visitor, photo)
+    return dict(list(links.items())[-3:])
 
 
-def main(*names: str) -> int:
-    parts = {"load": load, "memory": memory}
-    environment = os.environ | {"BPCA_CLASS_CODE": CODE}
-    with serving(*DASHBOARD, "--classroom", "--host=127.0.0.1", env=environment) as server:
-        return int(not all([parts[name](server) for name in names or parts]))  # noqa: C419
+def memory(server: Server, uploads: int) -> bool:
+    sizes = [(4000, 3000) if number % 10 == 9 else (1200, 900) for number in range(uploads)]
+    random.Random(0).shuffle(sizes)
+    photos = {number: own_photo(number, size) for number, size in enumerate(sizes)}
+    large = {4000 + index: large_photo(4000 + index, kind) for index, kind in enumerate(KINDS)}
+    times: Times = defaultdict(list)
+    failed = threading.Event()
+
+    def upload_large(visitor: Visitor, number: int) -> None:
+        visitor.open("segmentation")
+        while len(times["upload"]) < uploads * 2 // 3 and not failed.wait(0.05):
+            pass
+        times["100 megapixels"].append(visitor.upload(large[number]))
+        check(visitor, number)
+
+    with ExitStack() as stack:
+        peak = stack.enter_context(Peak(server.pid))
+        everyone = [
+            stack.enter_context(Visitor(server.address, CODE))
+            for _ in range(FULL_CLASS + len(large))
+        ]
+        students, others = everyone[:FULL_CLASS], everyone[FULL_CLASS:]
+        for page in ("feature-maps", "segmentation"):  # The teacher has opened them already.
+            others[0].open(page)
+        threads = stack.enter_context(ThreadPoolExecutor(len(everyone)))
+        stack.callback(failed.set)
+        at_once = threads.map(upload_large, others, large)
+        lessons = threads.map(partial(attend, photos=photos, times=times), students, count())
+        for visitor, links in zip(students, list(lessons), strict=True):
+            for link, photo in links.items():
+                visitor.open("feature-maps", link)
+                check(visitor, photo)
+        list(at_once)
+    times["interactions"] = [
+        t for name in ("setting", "page", "reload", "upload") for t in times[name]
+    ]
+    print("No error, no crossed result and no lost upload.")
+    print(f"{'ms':<16}{'count':>8}{'median':>8}{'95th':>8}")
+    for name, seconds in times.items():
+        if seconds:
+            median, high = 1000 * np.percentile(seconds, (50, 95))
+            print(f"{name:<16}{len(seconds):8}{median:8.0f}{high:8.0f}")
+    print(f"The server's peak: {peak.megabytes:.0f} MB")
+    slow = np.percentile(times["interactions"], 95)
+    return bool(peak.megabytes < MEGABYTES_LIMIT and slow < SECONDS_LIMIT)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("names", nargs="*", default=["load", "memory"])
+    parser.add_argument("--uploads", type=int, default=UPLOADS)
+    arguments = parser.parse_args()
+    parts = {"load": load, "memory": partial(memory, uploads=arguments.uploads)}
+    environment, passed = os.environ | {"BPCA_CLASS_CODE": CODE}, []
+    for name in arguments.names:
+        with serving(*DASHBOARD, "--classroom", "--host=127.0.0.1", env=environment) as server:
+            passed.append(parts[name](server))
+    return int(not all(passed))
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main())

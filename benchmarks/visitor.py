@@ -5,6 +5,7 @@ import io
 import json
 import time
 from contextlib import ExitStack
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,20 +15,31 @@ from streamlit.proto.Alert_pb2 import Alert
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from streamlit.proto.WidgetStates_pb2 import WidgetState
-from websockets.sync.client import connect
+from websockets.sync.client import ClientConnection, connect
 
 from bpca.data.samples import load_sample
 
-_TIMEOUT = 60
+_TIMEOUT = 120
+_PHONE_DELAY = 0.5
+
+
+def numbered(number: int, size: tuple[int, int]) -> Image.Image:
+    """A photo whose top left corner holds `number`, up to 4,095, as a colour."""
+    photo = _sample(("kitten", "dog", "wool")[number % 3], size).copy()
+    colour = tuple(8 + 16 * (number >> shift & 15) for shift in (0, 4, 8))
+    photo.paste(colour, (0, 0, size[0] // 8, size[1] // 8))
+    return photo
+
+
+@cache
+def _sample(name: str, size: tuple[int, int]) -> Image.Image:
+    return load_sample(name).resize(size)
 
 
 def own_photo(number: int, size: tuple[int, int] = (1200, 900)) -> bytes:
-    """A JPEG whose top left corner holds `number`, up to 4,095, as a colour."""
-    photo = load_sample(("kitten", "dog", "wool")[number % 3]).resize(size)
-    colour = tuple(8 + 16 * (number >> shift & 15) for shift in (0, 4, 8))
-    photo.paste(colour, (0, 0, size[0] // 8, size[1] // 8))
+    """A `numbered` photo as a JPEG."""
     file = io.BytesIO()
-    photo.save(file, "JPEG", quality=90)
+    numbered(number, size).save(file, "JPEG", quality=90)
     return file.getvalue()
 
 
@@ -44,10 +56,14 @@ class Visitor(ExitStack):
         """The fragment that shows a job's progress, and how often a browser would ask for it."""
         self.http = self.enter_context(requests.Session())
         self.http.trust_env = False
-        self.http.get(f"{address}/_stcore/health?code={code}").raise_for_status()
+        page = {"Accept": "text/html"}  # It gets the cookie that tells browsers apart.
+        self.http.get(f"{address}/_stcore/health?code={code}", headers=page).raise_for_status()
+        self.socket = self._connect()
+
+    def _connect(self) -> ClientConnection:
         cookies = {"Cookie": "; ".join(f"{k}={v}" for k, v in self.http.cookies.items())}
-        stream = f"ws{address.removeprefix('http')}/_stcore/stream"
-        self.socket = self.enter_context(
+        stream = f"ws{self.address.removeprefix('http')}/_stcore/stream"
+        return self.enter_context(
             connect(stream, additional_headers=cookies, max_size=None, proxy=None)
         )
 
@@ -95,6 +111,12 @@ class Visitor(ExitStack):
         self.page, self.query, self.script_hash = page, query, ""
         return self._run()
 
+    def reload(self) -> float:
+        """Leave this session behind on the server, and open the page again."""
+        self.socket.close()
+        self.socket, self.kept = self._connect(), {}
+        return self.open(self.page, self.query)
+
     def change(self, name: str, **value: Any) -> float:
         """Set the widget of a URL parameter. `value` is a field of `WidgetState`."""
         return self._run(WidgetState(id=self._widget(f"--{name}").id, **value))
@@ -122,6 +144,22 @@ class Visitor(ExitStack):
         )
         self._run(state)
         return time.perf_counter() - start
+
+    def download(self, suffix: str) -> float:
+        """Click a download button, and fetch its file."""
+        start, request = time.perf_counter(), BackMsg()
+        asked = request.backend_operation_request
+        asked.request_id, asked.session_id = suffix, self.session
+        asked.deferred_file.file_id = self._widget(f"{self.page}-{suffix}").deferred_file_id
+        self.socket.send(request.SerializeToString())
+        while not (answer := self._receive()).HasField("backend_operation_response"):
+            pass
+        if error := answer.backend_operation_response.error_msg:
+            raise RuntimeError(f"{self.page}: {error}")
+        time.sleep(_PHONE_DELAY)
+        url = answer.backend_operation_response.deferred_file.url
+        self.http.get(self.address + url).raise_for_status()
+        return time.perf_counter() - start - _PHONE_DELAY
 
     def number_shown(self) -> int:
         """The number in the corner of the picture that the page's results are drawn from."""

@@ -1,56 +1,94 @@
 """One cache for every result, which threads share, within one budget of memory."""
 
+import functools
 import inspect
 import threading
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
-import cachetools
-
+from bpca import memory
+from bpca.memory import MB
 from bpca.sizes import buffers
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-BUDGET = 1 << 30
-"""In bytes. VGG-16 takes half of it while it is in use."""
+BUDGET = 400 * MB
+"""In bytes. The one largest result, such as VGG-16's weights, comes on top."""
+LARGEST = 1000 * MB
+"""A larger result is not kept."""
 
 _SMALLEST = 2**16  # Counted for every entry, so that tiny ones are bounded too.
+_ABSENT = object()
 
 
-class Store(cachetools.LRUCache):
+class _Entry(NamedTuple):
+    value: object
+    buffers: dict[int, int]
+    size: int
+
+
+class Store:
     """Drops what was used longest ago, past `budget`. Memory that results share counts once."""
 
-    def __init__(self, budget: int) -> None:
-        super().__init__(budget // _SMALLEST)
-        self.budget, self.held = budget, 0
-        self._buffers: dict[Hashable, dict[int, int]] = {}
+    def __init__(self, budget: int, largest: int = LARGEST) -> None:
+        self.budget, self.largest, self.held = budget, largest, 0
+        self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
         self._holders: Counter[int] = Counter()
+        self._sizes: Counter[int] = Counter()
+        self._dropped = 0
+        self._lock = threading.Lock()
 
-    def __setitem__(self, key: Hashable, value: object) -> None:
-        self.pop(key, None)
-        sizes = buffers(value) | buffers(key)
-        if sum(sizes.values()) + _SMALLEST > self.budget:
-            return
-        super().__setitem__(key, value)
-        self._buffers[key] = sizes
-        self.held += _SMALLEST + sum(size for at, size in sizes.items() if at not in self._holders)
-        self._holders.update(sizes.keys())
-        while self.held > self.budget:
-            self.popitem()
+    def get(self, key: Hashable, default: object = None) -> Any:
+        with self._lock:
+            if (entry := self._entries.get(key)) is None:
+                return default
+            self._entries.move_to_end(key)
+            return entry.value
 
-    def __delitem__(self, key: Hashable) -> None:
-        super().__delitem__(key)
-        self.held -= _SMALLEST
-        for address, size in self._buffers.pop(key).items():
-            self._holders[address] -= 1
-            if not self._holders[address]:
-                del self._holders[address]
-                self.held -= size
+    def put(self, key: Hashable, value: object) -> None:
+        sizes = buffers(value) | buffers(key)  # Slow for a large value, so not under the lock.
+        entry = _Entry(value, sizes, _SMALLEST + sum(sizes.values()))
+        with self._lock:
+            if key in self._entries:
+                self._count(self._entries.pop(key), -1)
+            if entry.size > self.largest:
+                return
+            self._entries[key] = entry
+            self._count(entry, 1)
+            before = self.held
+            while self.held > self.budget + max(self._sizes):
+                self._count(self._entries.popitem(last=False)[1], -1)
+            self._dropped += before - self.held
+            if self._dropped < self.budget / 4:
+                return
+            self._dropped = 0
+        memory.tidy()
+
+    def clear(self) -> None:
+        with self._lock:
+            while self._entries:
+                self._count(self._entries.popitem()[1], -1)
+
+    def _count(self, entry: _Entry, change: int) -> None:
+        """Count an entry in (1) or out (−1)."""
+        _step(self._sizes, entry.size, change)
+        own = [size for at, size in entry.buffers.items() if _step(self._holders, at, change)]
+        self.held += change * (_SMALLEST + sum(own))
 
 
-_store, _changed = Store(BUDGET), threading.Condition()
+def _step(counts: Counter[int], item: int, change: int) -> bool:
+    """Change an item's count. Returns whether it came or went."""
+    before = counts.pop(item, 0)
+    if before + change:
+        counts[item] = before + change
+    return not (before and before + change)
+
+
+_store = Store(BUDGET)
+_computing: set[Hashable] = set()
+_computed = threading.Condition()
 
 
 def key_of(value: Any) -> Hashable:
@@ -69,28 +107,40 @@ def cached(function: Callable[P, T]) -> Callable[P, T]:
     """
     signature = inspect.signature(function)
 
-    def key(*args: object, **kwargs: object) -> Hashable:
+    @functools.wraps(function)
+    def kept(*args: P.args, **kwargs: P.kwargs) -> T:
         arguments = signature.bind(*args, **kwargs)
         arguments.apply_defaults()
-        return function, key_of(list(arguments.arguments.values()))
+        key = function, key_of(list(arguments.arguments.values()))
+        with _computed:
+            while key in _computing:
+                with memory.aside():
+                    _computed.wait()
+            if (value := _store.get(key, _ABSENT)) is not _ABSENT:
+                return value
+            _computing.add(key)
+        try:
+            value = function(*args, **kwargs)
+            _store.put(key, value)
+            return value
+        finally:
+            with _computed:
+                _computing.remove(key)
+                _computed.notify_all()
 
-    return cast(Callable[P, T], cachetools.cached(_store, key, condition=_changed)(function))
+    return kept
 
 
 def remember(key: Hashable, value: object) -> None:
     """Keep a result that no one function call stands for."""
-    with _changed:
-        _store[key] = value
+    _store.put(key, value)
 
 
 def forget() -> None:
     """Drop every result."""
-    with _changed:
-        while _store:
-            _store.popitem()
+    _store.clear()
 
 
 def recall(key: Hashable) -> Any:
     """What `remember` kept, or None."""
-    with _changed:
-        return _store.get(key)
+    return _store.get(key)

@@ -19,7 +19,7 @@ from bpca.sizes import weigh
 
 @pytest.fixture
 def small_budget(monkeypatch):
-    monkeypatch.setattr(cache, "_store", cache.Store(3 << 20))
+    monkeypatch.setattr(cache, "_store", cache.Store(2 << 20, largest=3 << 20))
 
 
 def test_all_functions_share_one_budget(small_budget):
@@ -44,6 +44,28 @@ def test_weights_that_results_share_count_once(small_budget):
     assert not any(cache.recall(number) for number in range(4))
     cache.remember("too large", bytes(4 << 20))
     assert cache.recall("too large") is None and cache.recall("other") is not None
+
+
+def test_the_largest_result_comes_on_top_of_the_budget():
+    store = cache.Store(3 << 20)
+    store.put("network", bytes(10 << 20))
+    for number in range(4):
+        store.put(number, bytes(1 << 20))
+        assert store.get("network")
+    assert [number for number in range(4) if store.get(number)] == [2, 3]
+
+
+def test_weighing_a_result_holds_nobody_up(small_budget):
+    class Table:
+        def memory_usage(self, deep):
+            asked.append(pool.submit(cache.recall, "other").result(30))
+            return 1
+
+    asked = []
+    cache.remember("other", "there")
+    with ThreadPoolExecutor(1) as pool:
+        cached(Table)()
+    assert asked == ["there"]
 
 
 def test_a_key_does_not_depend_on_how_arguments_were_passed():

@@ -3,6 +3,7 @@
 import copy
 import json
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
@@ -10,7 +11,7 @@ from typing import Any, cast
 import torch
 from torch import Tensor, nn
 
-from bpca import hub, paths
+from bpca import hub, memory, paths
 from bpca.analysis import outside, swaps
 from bpca.analysis.entries import (
     AS_BUILT,
@@ -41,6 +42,7 @@ __all__ = ["AS_BUILT", "OUTSIDE", "Entry", "differ_only_in_pooling", "operator",
 VGG16 = vgg.NAME
 DEFAULT_FAMILY = DEFAULT_ARCHITECTURE
 
+_BYTES_A_PIXEL = 1000  # What a pass takes, at the network's own size: a few maps of 64 channels.
 _PRETRAINED = {
     name: Entry(name, name, architecture, "max", CLASSIFICATION, vgg.SIZE, (), name, name)
     for name, architecture in ((VGG16, VGG16), (RESNET18, OUTSIDE))
@@ -98,6 +100,10 @@ class Network:
         is_bundled = self.origin == "trained" and not self.entry.is_users
         known = ARCHITECTURES.get(self.entry.architecture)
         return is_bundled and known is not None and known.tested_in_bfloat16
+
+    def room(self, pictures: int = 1) -> AbstractContextManager[None]:
+        """The memory for one pass, so that many visitors' passes take turns."""
+        return memory.room(_BYTES_A_PIXEL * pictures * self.entry.size**2)
 
     def stages(self, images: Tensor) -> list[Stage]:
         """The maps around each pooling layer, for (N, 3, H, W) pictures in [0, 1]."""
@@ -258,7 +264,8 @@ def swapped(network: Network, pooling: str, calibrated: bool = True, **choice: A
     pictures = None
     if calibrated:
         pictures = swaps.calibration_batch(entry.size).to(network.device)
-    predict, notes = swaps.swap(entry, network.predict, pooling, pictures, choice)
+    with network.room(1 if pictures is None else len(pictures)):
+        predict, notes = swaps.swap(entry, network.predict, pooling, pictures, choice)
     origin = "calibrated" if calibrated else "swapped"
     code = layer_digest(pooling)
     return replace(network, pooling=pooling, origin=origin, predict=predict, notes=notes, code=code)

@@ -112,6 +112,7 @@ def passage(network: Network, picture: Picture) -> Passage:
     """It only reads the network, so threads may share that."""
     images = picture.tensor(network.entry.size)[None].to(network.device)
     inner = network.predict.network
-    if isinstance(inner, Adapted):
-        return _traced(network, inner, images)
-    return _staged(network, images)
+    with network.room():
+        if isinstance(inner, Adapted):
+            return _traced(network, inner, images)
+        return _staged(network, images)

@@ -17,6 +17,7 @@ from bpca.data.images import to_tensor, within
 from bpca.data.marks import UNLABELLED
 from bpca.data.masks import fitted
 from bpca.errors import BpcaError
+from bpca.memory import room
 from bpca.metrics import confusion_matrix, main_score, tally
 from bpca.models import SEGMENTATION
 from bpca.models.inference import finite
@@ -66,23 +67,28 @@ def _outputs(
     problems: list[str],
     report: Report,
 ) -> Iterator[tuple[str, Image.Image, list[Tensor]]]:
-    """Each readable picture, with each network's probabilities."""
+    """Each readable picture at the size that pages show, with each network's probabilities."""
 
-    def pictures() -> Iterator[tuple[str, Image.Image]]:
+    @room()
+    def read(item: str) -> tuple[str, Image.Image, list[Tensor]]:
+        whole = dataset.picture(item)
+        return item, within(whole, _SHOWN_SIDE), [to_tensor(whole, entry.size) for entry in pair]
+
+    def pictures() -> Iterator[tuple[str, Image.Image, list[Tensor]]]:
         for item in tracked(items, report):
             try:
-                yield item, dataset.picture(item)
+                yield read(item)
             except BpcaError as error:
                 problems.append(str(error))
 
     loaded, readable = [networks.load(entry) for entry in pair], pictures()
     while batch := list(islice(readable, _BATCH)):
         answers = []
-        for network in loaded:
-            images = torch.stack([to_tensor(image, network.entry.size) for _, image in batch])
+        for index, network in enumerate(loaded):
+            images = torch.stack([inputs[index] for _, _, inputs in batch])
             with torch.inference_mode():
                 answers.append(finite(network.predict(images.to(network.device)).cpu()))
-        for (item, image), *outputs in zip(batch, *answers, strict=True):
+        for (item, image, _), *outputs in zip(batch, *answers, strict=True):
             yield item, image, outputs
 
 
@@ -100,7 +106,7 @@ def by_disagreement(
     problems: list[str] = []
     for item, image, (first, second) in _outputs(dataset, items, pair, problems, report):
         if pair[0].task == SEGMENTATION:
-            width, height = within(image, _SHOWN_SIDE).size
+            width, height = image.size
             split = most_likely(first, height, width) != most_likely(second, height, width)
             figures[item] = float(split.mean())
         else:

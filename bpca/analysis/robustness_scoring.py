@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from bpca.analysis import networks
 from bpca.analysis.networks import Entry, Network
@@ -16,11 +15,8 @@ from bpca.analysis.robustness import CURVES, Curves, read_curves, stored, to_byt
 from bpca.analysis.segmentation import trained_key
 from bpca.cache import cached
 from bpca.checkpoints import Card, preprocessing, read_card
+from bpca.data.batches import batches
 from bpca.data.changes import Condition, conditions
-from bpca.data.examples import Example
-from bpca.data.images import to_tensor
-from bpca.data.mask_key import MaskKey
-from bpca.data.segmentation import read_pair
 from bpca.errors import BpcaError
 from bpca.files import write_atomically
 from bpca.models import SEGMENTATION
@@ -28,7 +24,7 @@ from bpca.models.inference import finite
 from bpca.models.masks import without
 from bpca.progress import Report, silent, within
 from bpca.training import evaluate
-from bpca.training.evaluate import BATCH, Split
+from bpca.training.evaluate import Split
 from bpca.training.result import Result
 
 
@@ -65,13 +61,6 @@ def _names(split: Split) -> tuple[str, ...]:
     return tuple(example.name for example in split.examples)
 
 
-def _read(example: Example, key: MaskKey, size: int) -> tuple[Tensor, np.ndarray | int]:
-    if isinstance(example.label, int):
-        return to_tensor(example.picture(), size), example.label
-    picture, mask = read_pair(example, key)
-    return to_tensor(picture, size), mask
-
-
 @torch.inference_mode()
 def score(
     network: Network, split: Split, wanted: Sequence[Condition], report: Report = silent
@@ -80,18 +69,18 @@ def score(
     entry, examples, key = network.entry, split.examples, split.listing.mask_values
     classes = len(network.classes) if entry.task == SEGMENTATION else 1
     tallies = np.ones((len(wanted), len(examples), 3, classes), np.int64)
-    for start in range(0, len(examples), BATCH):
-        batch = [_read(example, key, entry.size) for example in examples[start : start + BATCH]]
-        pictures = torch.stack([picture for picture, _ in batch])
+    start = 0
+    for pictures, truths in batches(examples, key, entry.size):
         for row, condition in enumerate(wanted):
             outputs = network.predict(condition.picture(pictures).to(network.device)).cpu()
-            for at, (output, (_, truth)) in enumerate(zip(outputs, batch, strict=True), start):
+            for at, (output, truth) in enumerate(zip(outputs, truths, strict=True), start):
                 if isinstance(truth, int):
                     tallies[row, at, 0] = int(finite(output).argmax()) == truth
                 else:
                     moved = condition.mask(truth, entry.size)
                     tallies[row, at] = evaluate.tally_mask(without(output, key.lacking), moved)
-            report((start + len(batch) * (row + 1) / len(wanted)) / len(examples))
+            report((start + len(truths) * (row + 1) / len(wanted)) / len(examples))
+        start += len(truths)
     evaluate.check_labelled(tallies.sum())
     recipe = read_card(entry.path).recipe if entry.path else {}
     return Curves(

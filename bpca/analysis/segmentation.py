@@ -22,6 +22,7 @@ from bpca.data.masks import TrueMask, fitted
 from bpca.devices import describe
 from bpca.display import Displayed
 from bpca.errors import BpcaError
+from bpca.memory import room
 from bpca.metrics import MaskScores, confusion_matrix
 from bpca.models import SEGMENTATION
 from bpca.models.masks import most_likely, without
@@ -97,6 +98,7 @@ class Prediction(Displayed):
 
 
 @cached
+@room()
 def network_input(picture: Picture, size: int) -> Tensor:
     """(1, 3, size, size), from the file at its own size if there is one, as commands read it."""
     return to_tensor(picture.original() if picture.original else picture.image, size)[None]
@@ -105,10 +107,11 @@ def network_input(picture: Picture, size: int) -> Tensor:
 @cached
 def predict(network: Network, picture: Picture, condition: Condition = UNCHANGED) -> Prediction:
     images = condition.picture(network_input(picture, network.entry.size))
-    start = time.perf_counter()
-    with torch.inference_mode():
+    with network.room(), torch.inference_mode():
+        start = time.perf_counter()
         output = network.predict(images.to(network.device))[0].cpu()
-    seconds, key = time.perf_counter() - start, f"{network.key}/{picture.key}/{condition}"
+        seconds = time.perf_counter() - start
+    key = f"{network.key}/{picture.key}/{condition}"
     prediction = Prediction(key, network.entry, output, seconds, describe(network.device), picture)
     if picture.mask is None or network.entry.task != SEGMENTATION:
         return prediction
@@ -119,6 +122,7 @@ def predict(network: Network, picture: Picture, condition: Condition = UNCHANGED
         return replace(prediction, unscored=str(error))
 
 
+@room()
 def _score(
     prediction: Prediction, mask: TrueMask, image: Image.Image, condition: Condition
 ) -> Scoring:

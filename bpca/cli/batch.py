@@ -9,6 +9,7 @@ from pathlib import Path
 from bpca.cli.console import complain, reporting
 from bpca.data.images import find_images
 from bpca.errors import BpcaError
+from bpca.memory import room
 from bpca.progress import tracked
 
 
@@ -54,13 +55,17 @@ def list_inputs(given: Iterable[Path], out: Path) -> list[InputFile]:
 def for_each(
     inputs: list[InputFile], work: Callable[[InputFile], None], verb: str, threads: int = 1
 ) -> int:
-    """Do `work` for every input, reporting those that fail. Returns how many failed."""
+    """Do `work` for every input, reporting those that fail. Returns how many failed.
+
+    Threads take turns with pictures that do not fit in memory together.
+    """
 
     def attempt(item: InputFile) -> bool:
         try:
             if item.path.is_dir():
                 raise BpcaError(f"{item.path} holds no pictures.")
-            work(item)
+            with room():
+                work(item)
         except BpcaError as error:
             named = str(item.path) in str(error)
             complain(error if named else BpcaError(f"{item.path}: {error}"))

@@ -21,6 +21,7 @@ from bpca.data.mask_key import MaskKey
 from bpca.data.masks import MaskFile
 from bpca.errors import BpcaError, refuse
 from bpca.files import readable
+from bpca.memory import room
 
 _CREDITS = {
     name: f"{entry.label}: {entry.credit}"
@@ -121,7 +122,8 @@ def read_each(read: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[
 
     def attempt(item: Item) -> Value | BpcaError:
         try:
-            return read(item)
+            with room():
+                return read(item)
         except BpcaError as error:
             return error
 

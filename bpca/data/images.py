@@ -1,15 +1,20 @@
 """Read any ordinary picture file as a viewer would show it: upright, in sRGB, on white."""
 
+import hashlib
 import io
 import os
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
+from bpca import memory
+from bpca.data.decoders import decoded_bytes, decoder_bytes
+from bpca.data.pixels import GAP, QUARTER_TURNS, TURNS, Turn, fitting, strips, viewed
 from bpca.errors import BpcaError
 from bpca.files import readable
 
@@ -36,14 +41,8 @@ _FORMATS = {
 IMAGE_SUFFIXES = tuple(suffix for suffixes in _FORMATS.values() for suffix in suffixes)
 
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
-_JPEG_END = b"\xff\xd9"
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _TURN = "quarter_turn"
-_QUARTER_TURNS = {
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 _TOO_MANY_PIXELS = f"the limit is {MAX_PIXELS // 10**6} megapixels. Save a smaller copy."
 
 # Pillow warns below our pixel limit, and about odd metadata that does no harm. These filters are
@@ -58,16 +57,15 @@ def load_image(source: Source, *, max_side: int | None = None, name: str = "") -
     With `max_side`, a larger picture is reduced to fit; a JPEG is then decoded at reduced size.
     `name` is what an error calls the file.
     """
-    picture = open_upright(source, name or file_name(source), max_side)
-    profile, turn = picture.info.get("icc_profile"), quarter_turn(picture)
-    picture = _eight_bit(picture)
-    if max_side:
-        picture = within(picture, max_side)
-    flat = _srgb(picture, profile)
-    if picture.has_transparency_data:
-        white = Image.new("RGB", flat.size, "white")
-        flat = Image.composite(flat, white, picture.getchannel("A"))
-    flat.info = {} if turn is None else {_TURN: turn}
+
+    def copy_bytes(picture: Image.Image) -> int:
+        pixels = picture.width * picture.height
+        return 4 * (min(pixels, (2 * GAP * max_side) ** 2) if max_side else pixels)
+
+    with memory.room():
+        picture, turn = _stored(source, name or file_name(source), copy_bytes, max_side)
+        flat = viewed(picture, turn, max_side)
+    flat.info = {_TURN: turn} if turn in QUARTER_TURNS else {}
     return flat
 
 
@@ -78,11 +76,10 @@ def quarter_turn(picture: Image.Image) -> Image.Transpose | None:
 
 
 def within(picture: Image.Image, side: int) -> Image.Image:
-    """The picture, reduced if need be to fit a square. `thumbnail` can leave a strip no height."""
-    if (scale := side / max(picture.size)) >= 1:
+    """The picture, reduced if need be to fit a square."""
+    if (size := fitting(picture.size, side)) == picture.size:
         return picture
-    width, height = (max(1, round(length * scale)) for length in picture.size)
-    return picture.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)
+    return picture.resize(size, Image.Resampling.BILINEAR, reducing_gap=GAP)
 
 
 def file_name(source: Source) -> str:
@@ -90,22 +87,40 @@ def file_name(source: Source) -> str:
     return "The file" if isinstance(source, bytes) else readable(Path(source).name or Path(source))
 
 
-def open_upright(source: Source, name: str, max_side: int | None = None) -> Image.Image:
-    """A file's first frame, decoded and upright, in its own mode. Failures become `BpcaError`."""
-    data = read_bytes(source, name)
+def open_upright(
+    source: Source, name: str, work_bytes: Callable[[Image.Image], int]
+) -> Image.Image:
+    """A file's first frame, decoded and upright, in its own mode.
+
+    Call it inside a `memory.room`. `work_bytes` says from the header what the caller will need.
+    """
+    picture, turn = _stored(source, name, work_bytes)
+    if turn is None:
+        return picture
+    upright = picture.transpose(turn)
+    upright.format = picture.format
+    return upright
+
+
+def _stored(
+    source: Source,
+    name: str,
+    work_bytes: Callable[[Image.Image], int],
+    max_side: int | None = None,
+) -> tuple[Image.Image, Turn]:
+    """A file's first frame, and what sets it upright. Failures become `BpcaError`."""
+    data, turn = read_bytes(source, name), None
     try:
-        picture = _decode(data, name, max_side)
+        picture = _decode(data, name, work_bytes, max_side)
         with suppress(Exception):  # A viewer shows a picture whose EXIF block is broken.
-            turn = _QUARTER_TURNS.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
-            picture.info[_TURN] = turn
-            ImageOps.exif_transpose(picture, in_place=True)
+            turn = TURNS.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
     except BpcaError:
         raise
     except Image.DecompressionBombError:
         raise BpcaError(f"{name} has too many pixels; {_TOO_MANY_PIXELS}") from None
     except Exception as error:  # Decoders raise anything from SyntaxError to RuntimeError.
         raise BpcaError(f"{name} is damaged or cut short. Copy or export it again.") from error
-    return picture
+    return picture, turn
 
 
 def find_images(
@@ -138,7 +153,8 @@ def to_tensor(picture: Image.Image, size: int) -> "Tensor":
     """The whole picture squashed to (3, size, size) floats in [0, 1], antialiased."""
     import torch
 
-    small = picture.convert("RGB").resize((size, size), Image.Resampling.BILINEAR)
+    colours = picture if picture.mode == "RGB" else picture.convert("RGB")
+    small = colours.resize((size, size), Image.Resampling.BILINEAR)
     return torch.from_numpy(np.array(small)).permute(2, 0, 1).contiguous() / 255
 
 
@@ -161,7 +177,21 @@ def read_bytes(source: Source, name: str) -> bytes:
     return data
 
 
-def _decode(data: bytes, name: str, max_side: int | None) -> Image.Image:
+def make_room(size: tuple[int, int], needed: int, name: str) -> None:
+    """Wait for the bytes that a file needs, which stay taken until the caller's `room` ends."""
+    if needed > memory.most():
+        fits = int(size[0] * size[1] * memory.most() / needed / 10**6)
+        raise BpcaError(
+            f"{name} has {size[0]}×{size[1]} pixels, and this server has the memory for {fits} "
+            "megapixels in a file of its kind. Save a smaller copy, or a plain JPEG or PNG."
+        )
+    with memory.room(needed):
+        pass
+
+
+def _decode(
+    data: bytes, name: str, work_bytes: Callable[[Image.Image], int], max_side: int | None
+) -> Image.Image:
     def loaded(contents: bytes) -> Image.Image:
         picture = _open(contents, name)
         width, height = picture.size
@@ -170,20 +200,26 @@ def _decode(data: bytes, name: str, max_side: int | None) -> Image.Image:
         if max_side:
             shrink = max(1, max(width, height) / max_side)
             picture.draft(None, (max(1, int(width / shrink)), max(1, int(height / shrink))))
+        beside = max(decoder_bytes(picture, width * height), work_bytes(picture))
+        make_room((width, height), decoded_bytes(picture) + beside, name)
         picture.load()
         return picture
 
-    try:
+    if not data.startswith(_JPEG_START):
         return loaded(data)
-    except OSError:
-        if not data.startswith(b"\xff\xd8"):
-            raise
-        # A JPEG that lacks only its end marker gives the same pixels whatever comes before one.
-        body = data.removesuffix(_JPEG_END[:1])
-        first, second = (loaded(body + filler * 64 + _JPEG_END) for filler in (b"\0", b"\xa5"))
-        if first.tobytes() != second.tobytes():
-            raise
-        return first
+    with suppress(OSError):
+        return loaded(data)
+    # A JPEG that lacks only its end marker gives the same pixels whatever comes before one.
+    body = data.removesuffix(_JPEG_END[:1])
+    first = _digests(loaded(body + b"\0" * 64 + _JPEG_END))
+    picture = loaded(body + b"\xa5" * 64 + _JPEG_END)
+    if _digests(picture) != first:
+        raise OSError("The JPEG is cut short.")
+    return picture
+
+
+def _digests(picture: Image.Image) -> list[bytes]:
+    return [hashlib.sha256(strip.tobytes()).digest() for _, strip in strips(picture)]
 
 
 def _open(data: bytes, name: str) -> Image.Image:
@@ -198,45 +234,3 @@ def _open(data: bytes, name: str) -> Image.Image:
         f"{name} is not an image, or its header is damaged. "
         "Use a JPEG, PNG, WebP, AVIF, GIF, BMP, TIFF or HEIC file."
     )
-
-
-def _eight_bit(picture: Image.Image) -> Image.Image:
-    """The picture in mode L, LA, RGB, RGBA, CMYK or LAB, with any transparency as alpha."""
-    if picture.mode[0] in "IF":
-        values = np.asarray(picture)
-        grey = Image.fromarray(_grey_levels(values))
-        if "transparency" in picture.info:
-            grey.putalpha(Image.fromarray(values != picture.info["transparency"]))
-        return grey
-    mode = "L" if picture.mode in ("1", "L", "LA") else "RGB"
-    if picture.has_transparency_data:
-        mode += "A"
-    return picture if picture.mode in (mode, "CMYK", "LAB") else picture.convert(mode)
-
-
-def _grey_levels(values: np.ndarray) -> np.ndarray:
-    """Deep grey values as uint8: on their nominal scale if they use it, otherwise stretched."""
-    white = 1.0 if values.dtype.kind == "f" else 65535.0
-    levels = values.astype(np.float32)
-    finite = np.isfinite(levels)
-    low = float(levels.min(where=finite, initial=np.inf))
-    high = float(levels.max(where=finite, initial=-np.inf))
-    if low >= high or (low >= 0 and white / 4 <= high <= white):
-        low, high = 0.0, white
-    np.nan_to_num(levels, copy=False, nan=low, posinf=high, neginf=low)
-    levels -= low
-    levels *= 255 / (high - low)
-    return levels.clip(0, 255, out=levels).round(out=levels).astype(np.uint8)
-
-
-def _srgb(picture: Image.Image, profile: bytes | None) -> Image.Image:
-    """The colours in sRGB. A broken profile is ignored, as viewers ignore it."""
-    if profile:
-        colours = picture.convert(picture.mode[:-1]) if picture.mode[-1] == "A" else picture
-        with suppress(ImageCms.PyCMSError):
-            converted = ImageCms.profileToProfile(
-                colours, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
-            )
-            if converted:
-                return converted
-    return picture.convert("RGB")

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from bpca.data.images import MAX_PIXELS, open_upright
-from bpca.data.marks import UNLABELLED, Mark, Marked, marked
+from bpca.data.images import MAX_PIXELS, make_room, open_upright
+from bpca.data.marks import UNLABELLED, Mark, Marked, marked, work_bytes
 from bpca.errors import BpcaError
+from bpca.memory import room
 
 _LINE_WIDTH, _POINT_RADIUS = 10, 5
 
@@ -20,6 +21,7 @@ def label_mark(label: str) -> Mark:
     return {"_background_": 0, "__ignore__": UNLABELLED}.get(label, label)
 
 
+@room()
 def read_shapes(data: bytes, name: str) -> Marked:
     """The file's shapes on a ground of 0, the later ones on top."""
     try:
@@ -27,6 +29,8 @@ def read_shapes(data: bytes, name: str) -> Marked:
         width, height = int(fields["imageWidth"]), int(fields["imageHeight"])
         if not 0 < width * height <= MAX_PIXELS:
             raise BpcaError(f"{name} gives its picture the impossible size {width}×{height}.")
+        # JSON's objects take many times the bytes of their text.
+        make_room((width, height), 5 * width * height + 20 * len(data), name)
         canvas = Image.new("L", (width, height))
         numbers: dict[Mark, int] = {0: 0}
         for shape in fields["shapes"]:
@@ -57,7 +61,7 @@ def _draw(canvas: Image.Image, shape: dict[str, Any], number: int, name: str) ->
         case "line" | "linestrip":
             pen.line(points, number, _LINE_WIDTH)
         case "mask":
-            stencil = open_upright(base64.b64decode(shape["mask"]), name).convert("L")
+            stencil = open_upright(base64.b64decode(shape["mask"]), name, work_bytes).convert("L")
             corner = (int(points[0][0]), int(points[0][1]))
             canvas.paste(number, corner, Image.fromarray(np.asarray(stencil) > 0))
         case _:

@@ -7,6 +7,7 @@ from PIL import Image
 
 from bpca.data.images import Source, open_upright
 from bpca.errors import BpcaError
+from bpca.memory import room
 
 WHITE = 255
 UNLABELLED = 255
@@ -43,9 +44,19 @@ class Marked:
     contents: Contents
 
 
+def work_bytes(picture: Image.Image) -> int:
+    """The most that reading a mask and scoring against it take, beside its decoded pixels."""
+    if picture.has_transparency_data and picture.mode != "P":
+        each = 32
+    else:
+        each = 5.5 if picture.mode in ("1", "L", "P") else 12
+    return int(each * picture.width * picture.height)
+
+
+@room()
 def read_picture(source: Source, name: str) -> Marked:
     """The marks of a mask that is stored as a picture. Black and white are 0 and 255."""
-    picture = open_upright(source, name)
+    picture = open_upright(source, name, work_bytes)
     if picture.format in ("JPEG", "MPO"):
         return marked(_jpeg_plane(picture, name), name)
     if picture.mode[0] in "IF":

@@ -15,6 +15,7 @@ from typing import IO
 import pandas as pd
 
 from bpca.errors import BpcaError
+from bpca.memory import room
 
 MAX_BYTES = 64 << 20
 """Of text, once unzipped."""
@@ -22,6 +23,7 @@ MAX_ROWS = 200_000
 MAX_COLUMNS = 1_000
 MAX_CELLS = 5_000_000
 
+_BYTES_A_CELL = 110
 _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = 200
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
@@ -37,7 +39,8 @@ def read_table(source: str | Path | bytes, name: str = "") -> pd.DataFrame:
     name = name or ("The file" if isinstance(source, bytes) else Path(source).name)
     try:
         text = _text(source)
-        table = _json_lines(text) if _JSON.match(text) else _csv(text)
+        with room(4 * len(text) + _BYTES_A_CELL * min(len(text) // 2, MAX_CELLS)):
+            table = _json_lines(text) if _JSON.match(text) else _csv(text)
         if table.empty:
             raise BpcaError("it has no rows of data. It needs column names, with rows below them.")
     except BpcaError as error:

@@ -2,20 +2,40 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 import streamlit as st
+from streamlit import runtime
 
-from bpca.draw.export import MEDIA_TYPES, Drawing, export
+from bpca.draw.export import MEDIA_TYPES, Drawing, Format, export
 from bpca.draw.tables import csv_bytes, npz_bytes
+from bpca.memory import MB, room
 from bpca.ui.controls import toolbar
 
 _TYPES = MEDIA_TYPES | {"csv": "text/csv", "npz": "application/zip"}
+_FIGURE_BYTES = 150 * MB
+_places = cycle(range(16))
+
+
+def _held(make: Callable[[], bytes], file: str, kind: str) -> bytes:
+    """Make a file, and hold it among the latest few until its browser has fetched it.
+
+    Streamlit drops it after two runs of anybody's page, which in a class is too soon.
+    """
+    data = make()
+    runtime.get_instance().media_file_mgr.add(data, kind, f"download-{next(_places)}", file, True)
+    return data
+
+
+@room(_FIGURE_BYTES)
+def _draw(figure: Drawing | Callable[[], Drawing], opacity: float, suffix: Format) -> bytes:
+    return export(figure() if callable(figure) else figure, suffix, opacity=opacity)
 
 
 def offer(
     name: str,
-    figure: Drawing | None = None,
+    figure: Drawing | Callable[[], Drawing] | None = None,
     *,
     opacity: float = 0.6,
     rows: Callable[[], Iterable[Mapping[str, object]]] | None = None,
@@ -24,11 +44,12 @@ def offer(
     """Offer the figure as `name.png`, `.svg` and `.pdf`, and its numbers as `.csv` and `.npz`."""
 
     def button(label: str, suffix: str, make: Callable[[], bytes]) -> None:
+        file, kind = f"{name}.{suffix}", _TYPES[suffix]
         st.download_button(
             f"{label} ({suffix.upper()})",
-            make,
-            f"{name}.{suffix}",
-            _TYPES[suffix],
+            partial(_held, make, file, kind),
+            file,
+            kind,
             key=f"download-{name}-{suffix}",
             on_click="ignore",
             icon=":material/download:",
@@ -37,8 +58,8 @@ def offer(
 
     with toolbar(f"downloads-{name}"):
         if figure:
-            draw = partial(export, figure, opacity=opacity)
-            button("Figure", "png", draw)
+            draw = partial(_draw, figure, opacity)
+            button("Figure", "png", partial(draw, "png"))
             with st.popover("SVG, PDF", size="small"):
                 button("Figure", "svg", partial(draw, "svg"))
                 button("Figure", "pdf", partial(draw, "pdf"))

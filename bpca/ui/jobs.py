@@ -1,5 +1,6 @@
 """Heavy work as a page sees it: ask for a result, and get progress until it is there."""
 
+import atexit
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -38,6 +39,7 @@ def _is_present(user: str) -> bool:
 
 
 _QUEUE = Queue(_is_present, _give_way)
+atexit.register(_QUEUE.close)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,18 @@
 """The one picture picker. Its choice goes with the user from page to page."""
 
+import io
 import secrets
+import time
+from dataclasses import dataclass
 from functools import cache
 
 import streamlit as st
 
 from bpca.analysis.picture import LARGEST_SIDE, Picture
+from bpca.cache import recall, remember
 from bpca.data.images import load_image
 from bpca.data.samples import DEFAULT_SAMPLE, SAMPLES, load_sample
+from bpca.memory import MB
 from bpca.ui import sets, state, text, visitor
 from bpca.ui.gallery import gallery, thumbnail
 from bpca.ui.uploads import upload
@@ -16,6 +21,25 @@ UPLOAD = "upload"
 """An upload is `upload-<tag>` in the URL, so each tab keeps its own. With no tag, the latest."""
 
 _MOST_UPLOADS = 3
+
+
+@dataclass(frozen=True)
+class _Upload:
+    """A picture as a small file. Its pixels take four times as much, and stay in the cache."""
+
+    key: str
+    name: str
+    file: bytes
+    info: dict
+    thumbnail: dict[str, str]
+    time: float
+
+    def picture(self) -> Picture:
+        if (picture := recall((UPLOAD, self.key))) is None:
+            image = load_image(self.file, max_side=LARGEST_SIDE)
+            image.info = self.info
+            remember((UPLOAD, self.key), picture := Picture.of(image, self.name))
+        return picture
 
 
 @cache
@@ -28,9 +52,9 @@ def sample_thumbnails() -> list[dict[str, str]]:
     return [thumbnail(name, entry.label, sample(name).image) for name, entry in SAMPLES.items()]
 
 
-def _uploads() -> dict[str, tuple[Picture, dict[str, str]]]:
-    """This browser's pictures with their thumbnails, by name in the URL, the latest first."""
-    return visitor.kept("pictures") or {}
+def _uploads() -> dict[str, _Upload]:
+    """This browser's pictures by name in the URL, the latest first."""
+    return dict(sorted(visitor.all_kept(f"{UPLOAD}-").items(), key=lambda each: -each[1].time))
 
 
 def _is_upload(reference: str) -> bool:
@@ -39,18 +63,26 @@ def _is_upload(reference: str) -> bool:
 
 def _take(data: bytes, name: str) -> None:
     picture = Picture.of(load_image(data, max_side=LARGEST_SIDE, name=name), name)
-    others = {r: u for r, u in _uploads().items() if (u[0].key, u[0].name) != (picture.key, name)}
-    reference = next(iter(_uploads().keys() - others.keys()), f"{UPLOAD}-{secrets.token_hex(3)}")
-    latest = reference, (picture, thumbnail(reference, name, picture.image))
-    visitor.keep("pictures", dict([latest, *others.items()][:_MOST_UPLOADS]))
+    if len(data) > MB:
+        picture.image.save(file := io.BytesIO(), "WEBP", lossless=True, method=0, quality=0)
+        data = file.getvalue()
+    same = (reference for reference, each in _uploads().items() if each.key == picture.key)
+    reference = next(same, f"{UPLOAD}-{secrets.token_hex(3)}")
+    small = thumbnail(reference, name, picture.image)
+    visitor.keep(
+        reference, _Upload(picture.key, name, data, picture.image.info, small, time.monotonic())
+    )
+    for old in list(_uploads())[_MOST_UPLOADS:]:
+        visitor.drop(old)
+    remember((UPLOAD, picture.key), picture)
     state.write(picture=reference)
 
 
 def _resolve(reference: str) -> tuple[str, Picture]:
     if _is_upload(reference):
-        for name, (picture, _) in _uploads().items():
-            if reference in (name, UPLOAD):
-                return name, picture
+        name = next(iter(_uploads()), "") if reference == UPLOAD else reference
+        if own := visitor.kept(name):
+            return name, own.picture()
         state.forget("picture")
         state.notify(
             "This link was made with an uploaded picture, which links never hold. If it was "
@@ -68,7 +100,7 @@ def current() -> tuple[str, Picture]:
 def pick() -> Picture:
     """Show the picker, and return the chosen picture."""
     reference, picture = current()
-    items = [*(item for _, item in _uploads().values()), *sample_thumbnails()]
+    items = [*(each.thumbnail for each in _uploads().values()), *sample_thumbnails()]
     if not _is_upload(reference) and reference not in SAMPLES:
         items = [thumbnail(reference, picture.name, picture.image), *items]
     with st.container(key="controls-picker", horizontal=True, vertical_alignment="center"):

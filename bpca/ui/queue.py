@@ -8,7 +8,7 @@ from contextlib import suppress
 from enum import Enum, auto
 from typing import Any, Generic, TypeVar
 
-from bpca import devices
+from bpca import devices, memory
 from bpca.cache import recall, remember
 from bpca.errors import BpcaError
 from bpca.progress import Report
@@ -16,6 +16,7 @@ from bpca.progress import Report
 T = TypeVar("T")
 
 _LOG = logging.getLogger(__name__)
+_TRIALS_A_BROWSER = 2  # One may have been given up, and not have come to a report yet.
 
 
 class _Abandoned(BaseException):
@@ -35,6 +36,8 @@ class _Stage(Enum):
 
 class Job(Generic[T]):
     """Work that everyone who asks for the same key shares."""
+
+    thread: threading.Thread
 
     def __init__(self, key: Hashable, browser: str) -> None:
         self.key, self.browser = key, browser
@@ -61,7 +64,8 @@ class Queue:
 
     The others then take turns of `turn` seconds. Half-done jobs hold memory, so a browser has one
     of those at most, and all together `most_started`. A trial that does not report for `patience`
-    seconds stops holding the others back.
+    seconds stops holding the others back, as long as no more than `most_started` such run at once.
+    One that only waits, for memory or for another thread's result, holds nobody back.
 
     Each job has a thread of its own, since torch keeps its gradient and precision modes by thread.
     """
@@ -72,7 +76,7 @@ class Queue:
         give_way: Callable[[], None] = lambda: None,
         trial: float = 0.4,
         turn: float = 2.0,
-        patience: float = 1.0,
+        patience: float = 0.45,
         most_started: int = 6,
     ) -> None:
         self._is_present, self._give_way = is_present, give_way
@@ -80,6 +84,7 @@ class Queue:
         self._patience, self._most_started = patience, most_started
         self._changed = threading.Condition()
         self._line: list[Job] = []
+        self._is_closed = False
         self._token = object()  # Tells this queue's finished jobs from all else in the cache.
 
     def submit(
@@ -92,7 +97,8 @@ class Queue:
             job = next((job for job in self._line if job.key == key and job.users), None)
             if job is None:
                 job = Job(key, browser or user)
-                threading.Thread(target=self._run, args=(job, work), daemon=True).start()
+                job.thread = threading.Thread(target=self._run, args=(job, work), daemon=True)
+                job.thread.start()
                 self._line.append(job)
             job.users.add(user)
             self.leave(user, but=job)
@@ -105,6 +111,15 @@ class Queue:
                 if job is not but:
                     job.users.discard(user)
             self._changed.notify_all()
+
+    def close(self, seconds: float = 10) -> None:
+        """End every job at its next report. Python aborts if it exits while one is inside torch."""
+        with self._changed:
+            self._is_closed, jobs = True, list(self._line)
+            self._changed.notify_all()
+        deadline = time.monotonic() + seconds
+        for job in jobs:
+            job.thread.join(deadline - time.monotonic())
 
     def place(self, job: Job) -> int:
         """The job's place in line: 1 if it is next, and 0 once it is running."""
@@ -130,10 +145,13 @@ class Queue:
     def _next(self) -> Job | None:
         """Whose turn it is. Of new jobs, that of the browser with the fewest begun goes first."""
         now = time.monotonic()
-        if trials := [j for j in self._at(_Stage.TRIAL) if now - j.turn_began < self._patience]:
-            return trials[0]
+        trials = [job for job in self._at(_Stage.TRIAL) if not memory.is_aside(job.thread)]
+        if fresh := [job for job in trials if now - job.turn_began < self._patience]:
+            return fresh[0]
         begun = [job.browser for job in self._line if job.stage is not _Stage.NEW]
-        if new := self._at(_Stage.NEW):
+        busy = [job.browser for job in trials]
+        new = [job for job in self._at(_Stage.NEW) if busy.count(job.browser) < _TRIALS_A_BROWSER]
+        if new and len(trials) <= self._most_started:
             return min(new, key=lambda job: begun.count(job.browser))
         for job in self._at(_Stage.POSTPONED):
             if self._has_room_for(job):
@@ -144,11 +162,11 @@ class Queue:
         since = time.monotonic()
         while True:
             job.users = set(filter(self._is_present, job.users))
-            if not job.users:
+            if self._is_closed or not job.users:
                 raise _Abandoned
             if job.stage is _Stage.TRIAL or self._next() is job:
                 break
-            self._changed.wait(0.25)
+            self._changed.wait(0.05 if job.stage is _Stage.NEW else 0.25)
         job.waited += time.monotonic() - since
         if begins:
             job.turn_began = time.monotonic()

@@ -13,6 +13,7 @@ from bpca.data.download import DOWNLOADS, is_downloaded, location
 from bpca.data.images import within
 from bpca.errors import BpcaError
 from bpca.files import readable
+from bpca.memory import room
 from bpca.ui import fetch, ordering, settings, state, text, visitor
 from bpca.ui.gallery import gallery, thumbnail
 
@@ -49,9 +50,10 @@ def _open(folder: Path) -> Dataset:
 
 @cached
 def _picture(dataset: Dataset, item: str, credit: str) -> Picture:
-    whole = dataset.picture(item)
-    image = within(whole, LARGEST_SIDE)
-    original = None if image is whole else partial(dataset.picture, item)
+    with room():
+        image = dataset.picture(item)
+        original = partial(dataset.picture, item) if max(image.size) > LARGEST_SIDE else None
+        image = within(image, LARGEST_SIDE)
     try:
         mask = dataset.true_mask(item)
     except BpcaError as error:  # Most pages need no mask.
@@ -73,7 +75,8 @@ def _thumbnails(dataset: Dataset, items: list[str]) -> tuple[list[dict[str, str]
     readable, problems = [], []
     for item in items:
         try:
-            readable.append(thumbnail(item, item, dataset.picture(item)))
+            with room():
+                readable.append(thumbnail(item, item, dataset.picture(item)))
         except BpcaError as error:
             problems.append(str(error))
     return readable, problems

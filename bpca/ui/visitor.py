@@ -1,33 +1,53 @@
 """Which browser is asking, and what the server keeps for it.
 
 A reload starts a new Streamlit session, so whatever must outlive one belongs here. The store is
-in memory only, and drops what was used longest ago: `kept` may return None at any time.
+in memory only and bounded, so `kept` may return None at any time. The visitor is then told.
 """
 
 import secrets
 import threading
+import time
+from collections import OrderedDict
+from dataclasses import dataclass, field
 from typing import Any
 
-import cachetools
 import streamlit as st
 
 from bpca.errors import BpcaError
+from bpca.memory import MB
 from bpca.sizes import weigh
 
 COOKIE = "bpca_browser"
 HOURS = 4
 """How long a browser's things outlast its last use of them."""
+BYTES_EACH, BYTES_IN_ALL = 64 * MB, 200 * MB
 
-_MEGABYTES_EACH, _MEGABYTES_IN_ALL = 64, 512
+_AWAY_SECONDS = 1800
+_SMALLEST = 2**14  # Counted for every value and browser, so that tiny ones are bounded too.
+_SETTINGS = 2**16  # Values up to this size go last.
+
+
+@dataclass
+class _Shelf:
+    """One browser's values with their sizes, the one that was used longest ago first."""
+
+    values: OrderedDict[str, tuple[Any, int]] = field(default_factory=OrderedDict)
+    used: float = 0
+    has_lost: bool = False
+
+    @property
+    def size(self) -> int:
+        return _SMALLEST + sum(size for _, size in self.values.values())
+
+    def drop_one(self) -> None:
+        large = (name for name, (_, size) in self.values.items() if size > _SETTINGS)
+        del self.values[next(large, next(iter(self.values)))]
+        self.has_lost = True
+
 
 _lock = threading.Lock()
-_stores: cachetools.TTLCache[str, cachetools.LRUCache] = cachetools.TTLCache(
-    _MEGABYTES_IN_ALL << 20, HOURS * 3600, getsizeof=lambda store: store.currsize
-)
-
-
-def _size(value: object) -> int:
-    return weigh(value) + 2**16  # So that tiny values are bounded too.
+_shelves: OrderedDict[str, _Shelf] = OrderedDict()
+"""The browser that has been away longest comes first."""
 
 
 def new_id() -> str:
@@ -44,32 +64,72 @@ def browser_id() -> str:
     return st.session_state.setdefault("browser", cookie if isinstance(cookie, str) else new_id())
 
 
+def _own_shelf() -> _Shelf:
+    """Call it under the lock. It starts this browser's hours again."""
+    browser, now = browser_id(), time.monotonic()
+    while _shelves and now - next(iter(_shelves.values())).used > HOURS * 3600:
+        _shelves.popitem(last=False)
+    shelf = _shelves[browser] = _shelves.pop(browser, None) or _Shelf()
+    shelf.used = now
+    return shelf
+
+
+def _make_room() -> None:
+    """Take from browsers that have left, and then from whichever holds most."""
+    while sum(shelf.size for shelf in _shelves.values()) > BYTES_IN_ALL:
+        holding = [shelf for shelf in _shelves.values() if shelf.values]
+        if not holding or len(_shelves) * _SMALLEST > BYTES_IN_ALL / 4:
+            _shelves.popitem(last=False)
+        elif time.monotonic() - holding[0].used > _AWAY_SECONDS:
+            holding[0].drop_one()
+        else:
+            max(holding, key=lambda shelf: shelf.size).drop_one()
+
+
 def keep(name: str, value: object) -> None:
     """Keep a value for this browser. `bpca.sizes.weigh` must see what is large in it."""
-    browser = browser_id()
+    size = weigh(value) + _SMALLEST
+    if size + _SMALLEST > BYTES_EACH:
+        raise BpcaError(f"That is too large: a visitor can keep {BYTES_EACH // MB} MB here.")
     with _lock:
-        store = _stores.get(browser, cachetools.LRUCache(_MEGABYTES_EACH << 20, _size))
-        if store.getsizeof(value) > store.maxsize:
-            raise BpcaError(f"That is too large: a visitor can keep {_MEGABYTES_EACH} MB here.")
-        store[name] = value
-        _stores[browser] = store  # Weighs it again.
+        shelf = _own_shelf()
+        before = shelf.values.copy(), shelf.has_lost
+        shelf.values.pop(name, None)
+        while shelf.size + size > BYTES_EACH:
+            shelf.drop_one()
+        shelf.values[name] = value, size
+        _make_room()
+        if name not in shelf.values and size > _SETTINGS:
+            shelf.values, shelf.has_lost = before
+            raise BpcaError("The server has no room for so large a file now. Try a smaller one.")
 
 
 def kept(name: str) -> Any:
     """What this browser keeps under a name, or None. Callers must not change it in place."""
-    browser = browser_id()
     with _lock:
-        if (store := _stores.get(browser)) is None:
+        values = _own_shelf().values
+        if name not in values:
             return None
-        _stores[browser] = store  # Starts its hours again.
-        return store.get(name)
+        values.move_to_end(name)
+        return values[name][0]
+
+
+def all_kept(prefix: str) -> dict[str, Any]:
+    """The values whose names start so. Listing them does not count as using them."""
+    with _lock:
+        values = _own_shelf().values
+        return {name: value for name, (value, _) in values.items() if name.startswith(prefix)}
 
 
 def drop(name: str) -> None:
     """Forget a value, if this browser keeps it."""
-    browser = browser_id()
     with _lock:
-        if store := _stores.pop(browser, None):
-            store.pop(name, None)
-            if store:
-                _stores[browser] = store
+        _own_shelf().values.pop(name, None)
+
+
+def has_lost_something() -> bool:
+    """Whether a value was dropped for lack of room, since this was last asked."""
+    with _lock:
+        shelf = _own_shelf()
+        has_lost, shelf.has_lost = shelf.has_lost, False
+        return has_lost

@@ -59,6 +59,23 @@ def test_every_exif_orientation_ends_upright(orientation, kind):
     np.testing.assert_array_equal(pixels(data), PHOTO)
 
 
+@pytest.mark.parametrize("orientation", STORED)
+@pytest.mark.parametrize(("side", "size"), [(None, (20, 12)), (10, (10, 6)), (3, (3, 2))])
+def test_strips_give_what_pillow_gives_for_the_whole(monkeypatch, orientation, side, size):
+    monkeypatch.setattr("bpca.data.pixels._STRIP_PIXELS", 100)
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    whole = Image.fromarray(PHOTO).resize(size, Image.Resampling.BILINEAR, reducing_gap=2)
+    data = saved(STORED[orientation].copy(), exif=exif)
+    np.testing.assert_array_equal(pixels(data, max_side=side), whole)
+
+
+def test_deep_grey_has_one_scale_for_all_strips(monkeypatch):
+    monkeypatch.setattr("bpca.data.pixels._STRIP_PIXELS", 1)
+    values = np.array([[0], [4095], [1365]], np.uint16)
+    assert pixels(saved(values))[:, 0, 0].tolist() == [0, 255, 85]
+
+
 @quickly
 @given(arrays(np.uint8, (3, 3, 4)))
 def test_transparency_is_laid_on_white(values):

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from bpca import BpcaError
+from bpca import BpcaError, memory
 from bpca.ui.queue import Queue
 
 WAIT = 30
@@ -74,6 +74,37 @@ def test_a_short_job_starts_beside_a_long_one_that_never_reports():
     assert queue.submit("other", "short", lambda report: "done").done.wait(WAIT)
     assert not any(job.done.is_set() for job in jobs)
     finish(works, jobs)
+
+
+def test_only_a_few_jobs_that_never_report_run_at_once():
+    queue = Queue(patience=0, most_started=2)
+    tabs, theirs = start(queue, [], "abc", browser="one student")
+    assert tabs[1].began.wait(WAIT)
+    others, jobs = start(queue, [], "xy")
+    assert not tabs[2].began.wait(0.1) and not others[1].began.is_set()
+    finish(tabs + others, theirs + jobs)
+
+
+def test_jobs_that_wait_for_memory_hold_nobody_back():
+    queue = Queue(patience=math.inf)
+    heavy = memory.room(10**10)(lambda report: "heavy")
+    with memory.room(10**10):
+        jobs = [queue.submit(f"{number}", number, heavy) for number in range(10)]
+        assert queue.submit("other", "short", lambda report: "done").done.wait(WAIT)
+        assert not any(job.done.is_set() for job in jobs)
+    finish([], jobs)
+
+
+def test_closing_ends_every_job():
+    def endless(report):
+        while True:
+            report(0, partial="begun")
+
+    queue = Queue()
+    jobs = [queue.submit(name, name, endless) for name in "ab"]
+    assert jobs[0].has_value.wait(WAIT)
+    queue.close(WAIT)
+    assert all(job.error and not job.thread.is_alive() for job in jobs)
 
 
 def test_users_who_ask_for_the_same_thing_share_one_job_and_its_result():

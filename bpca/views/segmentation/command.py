@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from bpca.cli.batch import InputFile
     from bpca.cli.outputs import OutputFolder
 
-_MOST_THREADS = 4  # Each may hold a picture of 120 megapixels.
+_MOST_THREADS = 4
 
 
 @describes_networks
@@ -42,6 +42,7 @@ def segment(
     from bpca.cli.outputs import OutputFolder
     from bpca.data.images import load_image
     from bpca.data.masks import mask_png
+    from bpca.data.pixels import strips
     from bpca.models.masks import most_likely
     from bpca.views.segmentation.figures import overlay
 
@@ -64,8 +65,11 @@ def segment(
     def work(item: batch.InputFile) -> None:
         image = load_image(item.path)
         mask = most_likely(segmentation.probabilities(network, image), image.height, image.width)
+        for top, strip in strips(image):
+            rows = mask[top : top + strip.height]
+            image.paste(overlay(strip, rows, network.classes, opacity), (0, top))
         blended = io.BytesIO()
-        overlay(image, mask, network.classes, opacity).save(blended, "JPEG", quality=90)
+        image.save(blended, "JPEG", quality=90)
         mask_name, overlay_name = names[item]
         outputs.write_all({mask_name: mask_png(mask, key), overlay_name: blended.getvalue()})
         if item.stem != item.path.stem:
