@@ -4,8 +4,11 @@ The lime package does the weighting and the fit. Its sampling loop is left out: 
 one superpixel at a time, prints a bar, and can neither be stopped nor show a rough map.
 """
 
+import math
+
 import numpy as np
 import torch
+from scipy.linalg import hadamard
 from skimage.segmentation import slic
 from torch import Tensor
 
@@ -13,6 +16,7 @@ from bpca.explain.masking import Design
 from bpca.explain.results import Attribution
 
 _SMALLEST = 5  # A superpixel's side, in pixels, below which it means nothing to the eye.
+_SPARE = 8  # Pairs of masks beyond the superpixels' number, whose misfit shows the noise.
 
 
 def superpixels(image: Tensor, grid: int) -> Tensor:
@@ -27,8 +31,19 @@ def superpixels(image: Tensor, grid: int) -> Tensor:
     return torch.from_numpy(labels).long()
 
 
+def _balanced(order: int, columns: int, random: np.random.Generator) -> np.ndarray:
+    """2 × `order` random masks, from a Hadamard matrix. Each is followed by its opposite.
+
+    Any three superpixels are shown in all their eight ways equally often. So no superpixel gets
+    credit for another, or for a pair of others, as it does by chance among coin flips.
+    """
+    signs = hadamard(order, np.int8)[random.permutation(order)]
+    shown = signs[:, random.permutation(order)[:columns]] == random.choice([-1, 1], columns)
+    return np.stack([shown, ~shown], 1).reshape(-1, columns)
+
+
 class Lime(Design):
-    """Pass 0 is the whole picture."""
+    """Balanced masks; or coin flips, as in lime, if there are too few for one balanced set."""
 
     sampled = ("shown",)
 
@@ -36,9 +51,14 @@ class Lime(Design):
         from lime.lime_image import LimeImageExplainer
 
         self.labels = superpixels(image, self.options.grid)
-        shape = (self.options.samples, int(self.labels.max()) + 1)
-        self.shown = random.integers(0, 2, shape, np.uint8)
-        self.shown[0] = 1
+        samples, count = self.options.samples, int(self.labels.max()) + 1
+        order = 2 ** math.ceil(math.log2(count + _SPARE))
+        self.is_balanced = samples >= 2 * order
+        if self.is_balanced:
+            sets = [_balanced(order, count, random) for _ in range(0, samples, 2 * order)]
+            self.shown = np.concatenate(sets)[:samples]
+        else:
+            self.shown = random.random((samples, count)) < 0.5
         self.fitter = LimeImageExplainer(random_state=0).base
 
     def masks(self, passes: Tensor) -> Tensor:
@@ -58,12 +78,24 @@ class Lime(Design):
             fits.append(float(fit))
         return Attribution(weights[:, self.labels], superpixels=self.labels, fits=tuple(fits))
 
+    def reliability(self, scores: Tensor, whole: Tensor) -> tuple[float, ...]:
+        """Half of a balanced set is not balanced, so its noise comes from the misfit instead."""
+        if not self.is_balanced:
+            return super().reliability(scores, whole)
+        pairs, count = len(scores) // 2, self.shown.shape[1]
+        signs = 2.0 * self.shown[: 2 * pairs : 2] - 1
+        gaps = (scores[: 2 * pairs : 2] - scores[1::2]).numpy()
+        misfit = gaps - signs @ np.linalg.lstsq(signs, gaps)[0]
+        noise = torch.from_numpy(np.square(misfit).sum(0) / (pairs - count) / pairs)
+        spread = whole.double().var((1, 2))
+        return tuple(torch.where(spread > 0, 1 - noise / spread, 1).clamp_min(0).sqrt().tolist())
+
 
 METHOD = Lime.method(
     "LIME",
     "A linear model of the score, over which superpixels are shown.",
     defaults={"grid": 7, "samples": 1000},
-    presets={"quick": {"grid": 6, "samples": 200}},
+    presets={"quick": {"grid": 6, "samples": 128}},
     small_presets={"quick": {"grid": 5, "samples": 400}},
     signed=True,
     repeated=True,
