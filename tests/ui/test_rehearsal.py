@@ -1,12 +1,14 @@
 """A step's link is judged by its own page."""
 
+import threading
 from urllib.parse import parse_qsl
 
 import pytest
 
+from bpca import paths
 from bpca.data.lessons import Step
-from bpca.ui import jobs
-from bpca.ui.rehearsal import faults, rehearse
+from bpca.ui import guide, jobs
+from bpca.ui.rehearsal import checker, faults, rehearse
 
 GRID = "how-pooling-works"
 
@@ -89,3 +91,32 @@ def test_a_missing_download_is_named_and_is_no_fault(monkeypatch):
     needy = step("feature-maps?network=vgg16&block=3", show=("maps",), controls=("block",))
     assert rehearse(needy).download == "vgg16"
     assert faults.check(needy) == []
+
+
+def test_a_teachers_faults_reach_the_terminal_and_the_lessons_page(
+    tmp_path, monkeypatch, capsys, open_page
+):
+    monkeypatch.setenv("BPCA_HOME", str(tmp_path))
+    monkeypatch.setattr(checker, "_started", threading.Event())
+    monkeypatch.setattr(checker, "_checks", {})
+    paths.lessons().mkdir()
+    (paths.lessons() / "other.toml.txt").write_text("[[step]]")
+    source = f'title = "Mine"\n[[step]]\nlink = "{GRID}?stride=7"\nquestion = "Which?"\n'
+    source += 'choices = ["A", "B"]\nreveal = "So."'
+
+    def checked():
+        (check,) = checker.checks(guide.catalogue()[0])
+        assert check.done.wait(120)
+        return check
+
+    (paths.lessons() / "mine.toml").write_text(source)
+    checker.start()
+    assert checked() is checked()
+    misnamed, wrong = capsys.readouterr().err.splitlines()
+    assert "other.toml.txt" in misnamed
+    assert wrong == "Lesson mine.toml, step 1: “stride” cannot be “7”. It takes one of 1, 2, 3, 4."
+    app = open_page("lessons")
+    assert any("“stride” cannot be “7”" in warning.value for warning in app.warning)
+    assert app.button(key="start-mine")
+    (paths.lessons() / "mine.toml").write_text(source.replace("=7", "=1"))
+    assert checked().faults == []

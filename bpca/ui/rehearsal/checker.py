@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from bpca import paths
 from bpca.data.lessons import Lesson
-from bpca.files import readable
 from bpca.ui import guide
 from bpca.ui.rehearsal import faults
 
@@ -35,7 +34,7 @@ def _run(name: str, check: Check) -> None:
         with _one_at_a_time:
             for number, step in enumerate(check.lesson.steps, start=1):
                 for fault in faults.check(step) if _checks[name] is check else ():
-                    check.faults.append(faults.placed(readable(name), number, fault))
+                    check.faults.append(f"{faults.place(name, number)}: {fault}")
                     _announce(check.faults[-1])
     finally:
         check.done.set()

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from bpca.data.lessons import Step
+from bpca.files import readable
 from bpca.ui import picker
 from bpca.ui.rehearsal import Rehearsal, link, names, rehearse
 
@@ -78,7 +79,7 @@ def judge(step: Step, found: Rehearsal) -> list[str]:
 
 
 def check(step: Step) -> list[str]:
-    """A step's faults. A job is done only if a setting's control, or the list of parts, needs it."""
+    """A step's faults. A job is done only if a control, or the list of parts, waits for it."""
     lists_parts = names.has_part_loop(step.page) and not all(
         names.may_have_part(step.page, name) for name in step.show
     )
@@ -89,6 +90,6 @@ def check(step: Step) -> list[str]:
     return judge(step, rehearse(step, until=far_enough))
 
 
-def placed(name: str, number: int, fault: str) -> str:
-    """A fault, after its lesson's file and its step."""
-    return f"{name}.toml, step {number}: {fault}"
+def place(name: str, number: int) -> str:
+    """A lesson's file and one of its steps."""
+    return f"{readable(name)}.toml, step {number}"

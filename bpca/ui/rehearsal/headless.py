@@ -5,6 +5,7 @@ Streamlit's `AppTest` swaps the global runtime, which would cut off a live serve
 
 import asyncio
 import threading
+import tomllib
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -92,9 +93,10 @@ def _runtime() -> Iterator[Runtime]:
     if Runtime.exists():
         yield Runtime.instance()
         return
-    if config._main_script_path is None:  # The dashboard's settings lie beside its script.
-        config._main_script_path = _APP
-        config.get_config_options(force_reparse=True)
+    options = tomllib.loads((APP_DIR / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
+    for section in ("global", "server", "browser", "runner"):
+        for name, value in options[section].items():
+            config.set_option(f"{section}.{name}", value)
     stores = MemoryMediaFileStorage(""), MemoryUploadedFileManager("")
     runtime = Runtime(RuntimeConfig(_APP, *stores, bidi_component_registry=_OwnComponents()))
     started = threading.Event()

@@ -42,6 +42,8 @@ def _offer(widget: Element, session: SessionState) -> tuple[dict[str, str], str]
     message = widget.data
     if widget.kind == "checkbox":
         return {"0": "Off", "1": "On"}, "0 or 1"
+    if widget.kind == "opacity":
+        return {}, "a number from 0 to 1"
     if widget.kind == "text_input":
         return {}, f"up to {message.max_chars} characters"
     if not getattr(message, "options", None):
