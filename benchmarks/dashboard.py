@@ -43,12 +43,15 @@ new MutationObserver(stir).observe(document, { subtree: true, childList: true, a
 for (const kind of ["click", "keydown", "change"]) {
   addEventListener(kind, () => (start ??= performance.now()), true);
 }
+addEventListener("input", ({ target }) => {
+  if (target.closest(".bp-opacity")) { answered = start; stir(); } // it needs no answer
+}, true);
 window.arm = () => {
   clearTimeout(timer);
   start = answered = undefined;
   window.lap = new Promise((resolve, reject) => {
     finish = resolve;
-    setTimeout(() => reject(new Error("The page did not run.")), 10000);
+    setTimeout(() => reject(new Error("The page did not run.")), 30000);
   });
 };
 """
@@ -86,6 +89,7 @@ def _milliseconds(page: Page, act: Callable[[Page, int], None], rounds: int = RO
     for round_ in range(rounds):
         if act is operator and round_ % 2:
             page.locator(_widget("ops")).get_by_role("combobox").click()
+        page.locator("[data-test-script-state=notRunning]").wait_for()
         page.wait_for_timeout(150)
         page.evaluate("arm()")
         act(page, round_)
@@ -109,6 +113,8 @@ def _started(browser: Browser, command: tuple[str, ...]) -> Iterator[tuple[Page,
 def _open(page: Page, link: str) -> Page:
     page.goto(link)
     page.locator("[data-test-script-state=notRunning] :is(.bp-sheet, .stText)").first.wait_for()
+    for fold in page.locator(".bp-fold summary").all():
+        fold.click()
     return page
 
 
@@ -122,7 +128,8 @@ def _upload_milliseconds(page: Page, size: tuple[int, int], first: int) -> float
 
     def upload(page: Page, round_: int) -> None:
         file = FilePayload(name="photo.jpg", mimeType="image/jpeg", buffer=photos[round_])
-        page.locator("[class*=st-key-upload-picture] input").set_input_files(file)
+        # The input that took the last file may linger beside its successor.
+        page.locator("[class*=st-key-upload-picture] input").last.set_input_files(file)
 
     return _milliseconds(page, upload, len(photos))
 

@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 
 from bpca.analysis import maps, networks
+from bpca.draw.sheet import Sheet
 from bpca.ui import controls, downloads, models, picker, sheet, shell, stage, text
 from bpca.views.feature_maps.figures import ORDERS, SCALES, VIEWS, View, maps_sheet, top_five
 
@@ -19,60 +20,73 @@ MOST_BUTTONS = 8
 
 sentence = shell.heading()
 picture = picker.pick()
-main, more = controls.toolbar(), controls.toolbar("more")
-with main:
-    mode = controls.choice("mode", "Compare", maps.MODES)
-with more:
-    controls.fold()
-    if mode == "trained":
-        choices = [maps.Choice(mode, e, e.pooling) for e in models.trained()]
-    else:
-        bases = {
-            n: e
-            for n, e in networks.catalogue().items()
-            if e.pooling in ("max", networks.AS_BUILT) or (mode == "same" and e.is_users)
-        }
-        labels = {n: e.label if e.is_users or e.seed else e.family_label for n, e in bases.items()}
-        base = bases[controls.choice("network", "Network", labels, style="menu", width=190)]
-        poolings = controls.poolings()
-        calibrated = mode == "same" or controls.switch("calibrate", "Calibrate", True)
-        choices = maps.choices(mode, base, poolings, calibrated)
-replaces_max = mode != "swap" or choices[0].entry.pooling == "max"
-sentence.markdown(QUESTIONS[mode] if replaces_max else OTHER_SWAP)
 
-comparison = models.compute(
-    [choice.entry for choice in choices],
-    ("maps", picture, choices),
-    lambda report: maps.compare(picture, choices, report),
-    "Running the networks",
+
+def compare() -> tuple[maps.MapComparison, Sheet]:
+    main, more = controls.toolbar(), controls.more()
+    with main:
+        mode = controls.choice("mode", "Compare", maps.MODES)
+    with more:
+        if mode == "trained":
+            choices = [maps.Choice(mode, e, e.pooling) for e in models.trained()]
+        else:
+            bases = {
+                n: e
+                for n, e in networks.catalogue().items()
+                if e.pooling in ("max", networks.AS_BUILT) or (mode == "same" and e.is_users)
+            }
+            labels = {
+                n: e.label if e.is_users or e.seed else e.family_label for n, e in bases.items()
+            }
+            base = bases[controls.choice("network", "Network", labels, style="menu", width=190)]
+            poolings = controls.poolings()
+            calibrated = mode == "same" or controls.switch("calibrate", "Calibrate", True)
+            choices = maps.choices(mode, base, poolings, calibrated)
+    replaces_max = mode != "swap" or choices[0].entry.pooling == "max"
+    sentence.markdown(QUESTIONS[mode] if replaces_max else OTHER_SWAP)
+
+    comparison = models.compute(
+        [choice.entry for choice in choices],
+        ("maps", picture, choices),
+        lambda report: maps.compare(picture, choices, report),
+        "Running the networks",
+    )
+    with main:
+        blocks = {0: "All"} | {number: str(number) for number in range(1, comparison.depth + 1)}
+        style: Any = "buttons" if comparison.depth <= MOST_BUTTONS else "menu"
+        block = controls.choice("block", "Block", blocks, style=style)
+    with more:
+        show = controls.choice("show", "Show", VIEWS, style="menu", width=160)
+        shown = comparison.columns[0].blocks[block - 1 if block else 0 : block or comparison.depth]
+        last = max(len(each.after) for each in shown) - 1
+        order, channel = "number", 0
+        if show != "mean" and last:
+            if comparison.channels_match:
+                order = controls.choice("order", "Order", ORDERS, style="menu", width=200)
+            counted = "Channel" if order == "number" else "Place in the order"
+            channel = controls.number("channel", counted, 0, last, 0)
+        scale = controls.choice("scale", "Scale", SCALES, style="menu", width=160)
+        differences = controls.switch("differences", "Differences")
+
+    for note in comparison.notes:
+        st.caption(text.plain(note))
+    if answers := top_five(comparison):
+        with stage.part("classes"), st.container(horizontal=True, vertical_alignment="center"):
+            sheet.photo(picture.shown(), picture.name)
+            text.table(answers, "Each network's five likeliest classes")
+    drawn = maps_sheet(comparison, View(show, channel, block, scale, differences, order))
+    with stage.part("maps"):
+        sheet.show(drawn, "maps")
+    return comparison, drawn
+
+
+latest = shell.region(compare)
+downloads.offer(
+    "feature-maps",
+    lambda: latest()[1],
+    rows=lambda: latest()[0].figures(),
+    arrays=lambda: latest()[0].arrays(),
 )
-with main:
-    blocks = {0: "All"} | {number: str(number) for number in range(1, comparison.depth + 1)}
-    style: Any = "buttons" if comparison.depth <= MOST_BUTTONS else "menu"
-    block = controls.choice("block", "Block", blocks, style=style)
-with more:
-    show = controls.choice("show", "Show", VIEWS, style="menu", width=160)
-    shown = comparison.columns[0].blocks[block - 1 if block else 0 : block or comparison.depth]
-    last = max(len(each.after) for each in shown) - 1
-    order, channel = "number", 0
-    if show != "mean" and last:
-        if comparison.channels_match:
-            order = controls.choice("order", "Order", ORDERS, style="menu", width=200)
-        counted = "Channel" if order == "number" else "Place in the order"
-        channel = controls.number("channel", counted, 0, last, 0)
-    scale = controls.choice("scale", "Scale", SCALES, style="menu", width=160)
-    differences = controls.switch("differences", "Differences")
-
-for note in comparison.notes:
-    st.caption(text.plain(note))
-if answers := top_five(comparison):
-    with stage.part("classes"), st.container(horizontal=True, vertical_alignment="center"):
-        sheet.photo(picture.shown(), picture.name)
-        text.table(answers, "Each network's five likeliest classes")
-drawn = maps_sheet(comparison, View(show, channel, block, scale, differences, order))
-with stage.part("maps"):
-    sheet.show(drawn, "maps")
-downloads.offer("feature-maps", drawn, rows=comparison.figures, arrays=comparison.arrays)
 picker.credit(picture)
 
 with st.expander("How to read this"):

@@ -14,28 +14,34 @@ shell.heading(
 )
 picture = picker.pick()
 with st.container(horizontal=True, vertical_alignment="bottom"):  # It stays while presenting.
-    change, amount = widgets.choose_change()
-with controls.toolbar():
-    controls.fold()
+    change, slider = widgets.choose_change(), st.container(width=320)
+with controls.more():
     opacity = controls.opacity(0.5)
     entries = models.trained()
 
-chosen = condition(change, amount)
-responses = models.compute(
-    entries,
-    ("robustness", picture, entries, chosen),
-    lambda report: robustness_picture.respond(picture, entries, chosen, report),
-    "Predicting",
-)
-drawn = response_sheet(picture, responses)
-with stage.part("masks"):
-    sheet.show(drawn, "robustness", opacity=opacity)
-notes = segmentation.notes([response.after for response in responses])
-if picture.mask and picture.mask.model_labelled:
-    notes.append("This true mask is model-labelled.")
-st.caption(text.plain(" ".join([CHANGES[change].words, *notes])))
-downloads.offer("robustness-picture", drawn, opacity=opacity)
 
+def respond() -> float:
+    with slider:
+        amount = widgets.choose_amount(change)
+    chosen = condition(change, amount)
+    responses = models.compute(
+        entries,
+        ("robustness", picture, entries, chosen),
+        lambda report: robustness_picture.respond(picture, entries, chosen, report),
+        "Predicting",
+    )
+    drawn = response_sheet(picture, responses)
+    with stage.part("masks"):
+        sheet.show(drawn, "robustness", opacity=opacity)
+    notes = segmentation.notes([response.after for response in responses])
+    if picture.mask and picture.mask.model_labelled:
+        notes.append("This true mask is model-labelled.")
+    st.caption(text.plain(" ".join([CHANGES[change].words, *notes])))
+    downloads.offer("robustness-picture", drawn, opacity=opacity)
+    return amount
+
+
+amount = shell.region(respond)
 with stage.part("curves"):
     widgets.curves(entries, change, amount)
 widgets.study(change, amount)

@@ -28,6 +28,20 @@ def _lines(poolings: Mapping[str, str]) -> dict[str, dict[str, str]]:
     return lines
 
 
+def rule(place: int) -> dict[str, object]:
+    """An upright line at one of a change's steps."""
+    line = {"color": GREY, "dash": "dot", "width": 2}
+    return {
+        "type": "line",
+        "x0": place,
+        "x1": place,
+        "y0": 0,
+        "y1": 1,
+        "yref": "y domain",
+        "line": line,
+    }
+
+
 def curve_chart(
     rows: Sequence[Row],
     poolings: Mapping[str, str],
@@ -62,7 +76,7 @@ def curve_chart(
             showlegend=True,
         )
     if marked is not None:
-        figure.add_vline(steps.index(marked), line={"color": GREY, "dash": "dot", "width": 2})
+        figure.add_shape(rule(steps.index(marked)))
     return figure
 
 

@@ -1,12 +1,20 @@
 """Showing Plotly charts."""
 
+from typing import Any
+
 import plotly.graph_objects as go
 import streamlit as st
 
+from bpca.ui import stage
+
+_TALLEST_PRESENTED = 480
+
 
 def show(chart: go.Figure, alt: str) -> None:
-    """Draw a chart. `alt` is also its key, so a chart that changes is redrawn in place."""
-    st.plotly_chart(chart, config={"displayModeBar": False}, alt=alt, key=alt)
+    """Draw a chart. `alt` is also its key. The browser builds a changed chart anew."""
+    too_tall = stage.is_presenting() and (chart.layout.height or 0) > _TALLEST_PRESENTED
+    height: Any = _TALLEST_PRESENTED if too_tall else "content"
+    st.plotly_chart(chart, height=height, config={"displayModeBar": False}, alt=alt, key=alt)
 
 
 def side_by_side(charts: dict[str, go.Figure]) -> None:

@@ -9,6 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from bpca.pooling import POOLINGS
 from bpca.ui import state
+from bpca.ui.components import mount
 from bpca.ui.text import plain
 
 T = TypeVar("T")
@@ -46,8 +47,9 @@ def _bind(
         st.session_state[key] = value
 
     def changed() -> None:
-        chosen = st.session_state[key]
-        state.write(**{name: None if chosen is None else encode(chosen)})
+        if key == state.widget_key(name):  # A slow browser may still send another step's values.
+            chosen = st.session_state[key]
+            state.write(**{name: None if chosen is None else encode(chosen)})
 
     return value, {"key": key, "on_change": changed}
 
@@ -118,6 +120,15 @@ def poolings(default: Sequence[str] = THREE, most: int = 6, **widget: Any) -> li
     return several("ops", "Operators", labels, default, most=most, **widget)
 
 
+def _between(low: N, high: N, kind: Callable[[str], N]) -> Callable[[str], N]:
+    def decode(text: str) -> N:
+        if not low <= (value := kind(text)) <= high:
+            raise ValueError(text)
+        return value
+
+    return decode
+
+
 def number(
     name: str,
     label: str,
@@ -130,13 +141,7 @@ def number(
     **widget: Any,
 ) -> N:
     """A whole number if `default` is one, and otherwise a real one."""
-
-    def decode(text: str) -> N:
-        if not low <= (value := type(default)(text)) <= high:
-            raise ValueError(text)
-        return value
-
-    value, bound = _bind(name, label, default, str, decode)
+    value, bound = _bind(name, label, default, str, _between(low, high, type(default)))
     draw: Any = st.slider if style == "slider" else st.number_input
     draw(
         label,
@@ -150,8 +155,17 @@ def number(
 
 
 def opacity(default: float = 0.6) -> float:
-    """How strongly overlays cover the picture."""
-    return number("opacity", "Opacity", 0.0, 1.0, default, step=0.05)
+    """How strongly overlays cover the picture. It changes in the browser, and we hear later."""
+    key = state.widget_key("opacity")
+
+    def changed() -> None:
+        if (chosen := st.session_state[key].get("value")) is not None:
+            state.write(opacity=f"{float(chosen):g}")
+
+    value = state.read("opacity", str(default), _between(0.0, 1.0, float), "Opacity")
+    data = {"value": value, "usual": default}
+    mount("opacity", key=key, data=data, width=170, on_value_change=changed)
+    return value
 
 
 def seed() -> int:

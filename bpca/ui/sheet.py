@@ -69,7 +69,7 @@ def show(
     sheet: Sheet,
     key: str,
     *,
-    opacity: float | None = None,
+    opacity: float = 0.6,
     on_click: Callable[[float, float], None] | None = None,
     marker: tuple[float, float] | None = None,
 ) -> None:
@@ -85,9 +85,7 @@ def show(
         if on_click and (point := st.session_state[key].get("point")):
             on_click(*(min(max(float(point[axis]), 0.0), 1.0) for axis in "xy"))
 
-    if opacity is not None:  # Kept out of the data, so that the pictures need not be sent again.
-        st.html(f"<style>.st-key-{key} {{ --bp-opacity: {opacity:.2f} }}</style>")
-    data = _encoded[sheet] | {"clickable": on_click is not None, "marker": marker}
+    data = _encoded[sheet] | {"clickable": bool(on_click), "marker": marker, "opacity": opacity}
     mount("sheet", "inspect", key=key, data=data, on_point_change=clicked)
 
 

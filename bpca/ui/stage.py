@@ -10,7 +10,7 @@ from bpca.ui import state
 from bpca.ui.components import mount, web_file
 
 _ANY_PART = '[class*="st-key-part-"]'
-_ALWAYS = ".st-key-guide, .st-key-notices, .st-key-job, [data-testid='stAlert']"
+_ALWAYS = ".st-key-guide, .st-key-notices, .st-key-job, [data-testid='stAlertContentError']"
 
 
 def part(name: str) -> DeltaGenerator:

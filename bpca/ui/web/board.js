@@ -28,8 +28,7 @@ class Inspector {
     this.status.role = "status";
     this.rows = add(this.root, "div");
     this.legends = add(this.root, "div", "legends");
-    this.root.onpointerleave = (event) => event.pointerType === "mouse" && this.reportPin();
-    this.root.addEventListener("keydown", (event) => event.key === "Tab" && this.reportPin());
+    window.sendLater?.(this.root, (handingOver) => this.report(handingOver));
   }
 
   update({ board: json, pin, source, limit }, send) {
@@ -58,7 +57,7 @@ class Inspector {
     this.rows.querySelectorAll("h3").forEach((node, index) => {
       Object.assign(node, { textContent: board.rows[index].label, hidden: !board.rows[index].label });
     });
-    this.rows.className = board.layout;
+    this.rows.className = `rows ${board.layout}`;
     this.legends.replaceChildren(...board.legends.map(drawLegend));
     this.pin(this.pinned);
   }
@@ -74,7 +73,7 @@ class Inspector {
       add(section, "h3");
       const row = add(section, "div", "row");
       const indent = () => { // a short row ends where the others do, so that operators line up
-        for (let gap = leads.length + panels.length; gap < widest; gap++) add(row, "div", "note");
+        for (let gap = leads.length + panels.length; gap < widest; gap++) add(row, "div", "note indent");
       };
       indent();
       const views = [leads, panels].flatMap((group) =>
@@ -191,10 +190,12 @@ class Inspector {
     this.urlTimer = setTimeout(() => this.writeUrl(), URL_MS);
   }
 
-  // On the way to the buttons, tell the server which window a figure should show.
-  reportPin() {
-    const pin = this.pinned ? this.step + 1 : 0;
-    if (pin !== this.knownPin) this.send("pin", (this.knownPin = pin));
+  // Tell the server of a pin. A figure or a link takes whichever window is on the screen.
+  report(handingOver) {
+    const pin = this.pinned || (handingOver && this.step !== this.board.start) ? this.step + 1 : 0;
+    if (pin === this.knownPin) return false;
+    this.send("pin", (this.knownPin = pin));
+    return true;
   }
 
   show() {

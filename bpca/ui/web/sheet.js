@@ -64,6 +64,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const sheet = make("div", "bp-sheet", make("div", "bp-rows", ...rows));
   sheet.setAttribute("role", "group");
   sheet.setAttribute("aria-label", data.title);
+  sheet.style.setProperty("--opacity", data.opacity);
   sheet.style.setProperty("--aspect", data.aspect);
   sheet.style.setProperty("--wide", widest > 6 ? 4 : Math.max(widest, 2));
   sheet.style.setProperty("--narrow", widest === 4 ? 2 : Math.min(Math.max(widest, 2), 3));

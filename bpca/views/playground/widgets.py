@@ -1,7 +1,7 @@
 """The Playground's live view of a race."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -130,8 +130,9 @@ def watch(setup: Setup, poolings: list[str]) -> None:
         st.html(live_chart.as_html(figures.curves(shown), f"Test accuracy to step {player.step}"))
     with left, stage.part("reason"):
         st.markdown(_reason(setup))
-    with right, stage.part("maps"):
-        sheet.show(networks, "networks")
+    for name, row in zip(("maps", "mistakes"), networks.rows, strict=True):
+        with right, stage.part(name):
+            sheet.show(replace(networks, rows=[row]), f"networks-{name}")
     st.caption(figures.DESIGNED)
     if outcome.done and outcome.value.scores:
         _offer(outcome.value, networks)

@@ -16,7 +16,7 @@ from bpca.cache import cached
 from bpca.data.changes import CHANGES, UNCHANGED, Condition
 from bpca.draw.charts import Charts
 from bpca.draw.colours import Swatches, class_colours
-from bpca.draw.curves import curve_chart
+from bpca.draw.curves import curve_chart, rule
 from bpca.draw.sheet import Panel, Sheet, SheetRow
 from bpca.models import SEGMENTATION
 from bpca.pooling import POOLINGS
@@ -78,7 +78,9 @@ def chart(named: NamedRuns, change: str, marked: float | None = None) -> go.Figu
 
 
 @cached
-def side_by_side(halves: Sequence[tuple[str, NamedRuns]], change: str, marked: float) -> Charts:
+def side_by_side(
+    halves: Sequence[tuple[str, NamedRuns]], change: str, marked: float | None = None
+) -> Charts:
     """A study's halves under their headings, on one scale."""
     rows = [row for _, named in halves for row in robustness_curves.points(dict(named), change)]
     scale = [min(row.low for row in rows) - 0.01, max(row.high for row in rows) + 0.01]
@@ -90,6 +92,13 @@ def side_by_side(halves: Sequence[tuple[str, NamedRuns]], change: str, marked: f
     }
     note = robustness_curves.describe(dict(halves[0][1]))
     return Charts(f"{CHANGES[change].label}, over seeds", charts, note)
+
+
+def with_every_rule(plain: go.Figure, change: str, marked: float) -> go.Figure:
+    """A copy of a chart with a rule at each amount. Only the `marked` one can be seen."""
+    steps = CHANGES[change].steps
+    shapes = [rule(place) | {"opacity": float(step == marked)} for place, step in enumerate(steps)]
+    return go.Figure(plain).update_layout(shapes=shapes)
 
 
 def half_name(augment: str) -> str:

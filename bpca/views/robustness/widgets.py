@@ -1,7 +1,8 @@
 """The Robustness page's controls, its curves, and the study below them."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import streamlit as st
 
@@ -18,16 +19,26 @@ from bpca.views.robustness import figures
 
 _FIRST_CHANGE, _FIRST_LEVEL = "noise", 3
 _BUNDLED = "bundled"
+_RULES = ".js-plotly-plot .shapelayer path"
+
+Amount = Callable[[], float]
+"""Gives the slider's latest place."""
 
 
-def choose_change() -> tuple[str, float]:
-    """A change and its amount. The slider keeps its place from one change to the next."""
+def choose_change() -> str:
     labels = {name: change.label for name, change in CHANGES.items()}
-    name = controls.choice("change", "Make the picture", labels, _FIRST_CHANGE, wrap=True)
+    return controls.choice("change", "Make the picture", labels, _FIRST_CHANGE, wrap=True)
+
+
+def choose_amount(name: str) -> float:
+    """The slider keeps its place from one change to the next."""
     change = CHANGES[name]
     levels = {0: "unchanged"} | {n: f"{amount:g}" for n, amount in enumerate(change.amounts, 1)}
     level = controls.choice("level", change.unit, levels, _FIRST_LEVEL, style="slider", width=320)
-    return name, change.steps[level]
+    # A browser is slow to build charts again, so each holds every rule, and this shows one.
+    shown = f'{_RULES}[data-index="{level}"] {{ opacity: 1 !important }}'
+    st.html(f"<style>{_RULES} {{ opacity: 0 !important }} {shown}</style>")
+    return change.steps[level]
 
 
 def _set_name(found: dict[str, Curves]) -> str:
@@ -35,20 +46,23 @@ def _set_name(found: dict[str, Curves]) -> str:
     return f"{first.data} ({first.split}, {len(first.pictures):,})"
 
 
-def _show_curves(groups: robustness_curves.Groups, change: str, amount: float) -> None:
-    chart = figures.chart(list(groups.items()), change, amount)
+def _show_curves(groups: robustness_curves.Groups, change: str, amount: Amount) -> None:
+    chart = partial(figures.chart, list(groups.items()), change)
     steps = [condition(change, step) for step in CHANGES[change].steps]
-    note = robustness_curves.describe(groups)
+    title, note = "Scores as the picture changes", robustness_curves.describe(groups)
     left, right = st.columns([3, 2], vertical_alignment="center")
     with left:
-        charts.show(chart, "Each network's score as the change grows")
+        charts.show(
+            figures.with_every_rule(chart(), change, amount()),
+            "Each network's score as the change grows",
+        )
     with right:
         text.table(robustness_curves.table(groups, steps), "Each network's score at each amount")
         marks = robustness_curves.MARKS.format(baseline=next(iter(groups)))
         st.caption(text.plain(f"{note} {marks}" if len(groups) > 1 else note))
     downloads.offer(
         "robustness",
-        Charts("Scores as the picture changes", {CHANGES[change].label: chart}, note),
+        lambda: Charts(title, {CHANGES[change].label: chart(amount())}, note),
         rows=lambda: (row._asdict() for row in robustness_curves.points(groups)),
     )
 
@@ -81,7 +95,7 @@ def _offer_scoring(entries: Sequence[Entry], change: str) -> None:
         state.rerun()
 
 
-def curves(entries: Sequence[Entry], change: str, amount: float) -> None:
+def curves(entries: Sequence[Entry], change: str, amount: Amount) -> None:
     """The networks' curves over a test set, and a way to get those that are missing."""
     st.subheader("Over a whole test set", anchor=False)
     known = {_set_name(each): each for each in reversed(robustness_scoring.known(entries, change))}
@@ -133,7 +147,7 @@ def _verdicts(study: Study) -> None:
         )
 
 
-def study(change: str, amount: float) -> None:
+def study(change: str, amount: Amount) -> None:
     """What the control study, or a user's comparison, says of the causes."""
     st.subheader("Is it the PCA?", anchor=False)
     st.markdown(
@@ -151,13 +165,18 @@ def study(change: str, amount: float) -> None:
         (figures.half_name(augment), [(figures.operator_name(p), r) for p, r in runs.items()])
         for augment, runs in chosen.items()
     ]
-    drawn = figures.side_by_side(halves, change, amount)
+    drawn = figures.side_by_side(halves, change)
     with stage.part("study"):
-        charts.side_by_side(dict(drawn.charts))
+        charts.side_by_side(
+            {
+                name: figures.with_every_rule(chart, change, amount())
+                for name, chart in drawn.charts.items()
+            }
+        )
     st.caption(text.plain(drawn.note))
     downloads.offer(
         "robustness-study",
-        drawn,
+        lambda: figures.side_by_side(halves, change, amount()),
         rows=lambda: (
             {"augment": augment} | row._asdict()
             for augment, runs in chosen.items()

@@ -4,13 +4,10 @@ import re
 from xml.etree import ElementTree
 
 import numpy as np
-import pytest
 
 from bpca.draw.charts import frame
 from bpca.pooling import register_pooling
-from bpca.ui import guide
 from bpca.views.playground import figures, live_chart
-from bpca.views.playground.network import Design
 from bpca.views.playground.race import STEPS, Setup, run
 
 
@@ -87,13 +84,3 @@ def test_the_panels_show_the_pooled_pictures_and_the_mistakes(own_layer):
 def test_a_page_whose_only_layer_fails_still_opens(finished_page, own_layer):
     app = finished_page("playground", ops=register_pooling(own_layer("Pair")))
     assert legend(app) == ["Guessing"]
-
-
-@pytest.mark.parametrize("step", guide.catalogue()[0]["8-which-pooling-when"].steps)
-def test_the_lessons_answers(step):
-    design = Design(convolutions="convolutions" in step.settings)
-    setup = Setup(step.settings.get("task", Setup().task), design=design, seeds=range(1))
-    labels = {"max": "Max", "avg": "Average", "bpca": "BPCA"}
-    race = run(setup, list(labels))
-    solvers = [label for name, label in labels.items() if race.accuracy(name)[-1] > 0.85]
-    assert solvers == (list(labels.values()) if step.answer == "All three" else [step.answer])

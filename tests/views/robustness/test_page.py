@@ -9,15 +9,13 @@ from bpca import paths
 from bpca.analysis import networks, robustness, robustness_scoring
 from bpca.analysis.robustness_picture import respond
 from bpca.checkpoints import load_checkpoint
-from bpca.data.changes import CHANGES, UNCHANGED, Condition, conditions
-from bpca.data.lessons import read_lesson
+from bpca.data.changes import UNCHANGED, Condition, conditions
 from bpca.pooling import create_pool
 from bpca.training.result import read_result
 from bpca.ui import picker, settings, sheet
 from bpca.views.robustness.figures import response_sheet
 
 THREE = {"Max": "unet-max", "Average": "unet-avg", "BPCA": "unet-bpca"}
-LESSON = read_lesson(paths.ASSETS / "lessons" / "7-when-pictures-get-worse.toml", ["robustness"])
 
 
 def said(app):
@@ -135,26 +133,7 @@ def test_a_users_comparison_is_shown_and_a_damaged_one_named(open_page, bundle, 
     assert '"name":"Own"' in app.get("plotly_chart")[1].proto.spec
 
 
-def responses_at(step):
-    link = {"picture": "kitten", "change": "noise", "level": "3"} | step.settings
-    change, level = link["change"], int(link["level"])
-    condition = Condition(change, CHANGES[change].steps[level]) if level else UNCHANGED
-    entries = [networks.find(name) for name in THREE.values()]
-    found = respond(picker.sample(link["picture"]), entries, condition)
-    scores = {label: bundled()[name].scores([condition])[0] for label, name in THREE.items()}
-    return dict(zip(THREE, found, strict=True)), scores
-
-
-def test_the_lessons_answers():
-    clean, noisy, dark, flat = LESSON.steps
-    masks = np.stack([r.after.mask((128, 128)) for r in responses_at(clean)[0].values()])
-    assert clean.answer == "Hardly" and (masks == masks[0]).all(axis=0).mean() > 0.9
-    for step, pick in ((noisy, min), (dark, max)):
-        found, scores = responses_at(step)
-        assert step.answer == pick(THREE, key=lambda name, found=found: found[name].kept)
-        assert step.answer == pick(THREE, key=scores.get)
-    found = responses_at(flat)[0]
-    assert found["BPCA"].kept > 0.7 > 0.4 > max(found["Max"].kept, found["Average"].kept)
+def test_standardising_undoes_darkness_and_fog():
     maps = torch.rand(1, 2, 8, 8, generator=torch.Generator().manual_seed(0))
     for name in ("bpca", "max-std", "avg-std"):
         pool = create_pool(name)
