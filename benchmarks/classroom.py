@@ -42,7 +42,8 @@ Times = dict[str, list[float]]
 
 def change_setting(visitor: Visitor, draws: random.Random) -> float:
     if visitor.page == "segmentation":
-        return visitor.change("luck", bool_value="luck" not in visitor.query)
+        usual = visitor.widget("--models").options[:3]
+        return visitor.change("models", string_array_value={"data": draws.sample(list(usual), 2)})
     return visitor.change("block", string_array_value={"data": [draws.choice("1234")]})
 
 

@@ -36,7 +36,7 @@ COMMANDS = {
     "explain": "explain images --method saliency --no-fidelity --out explained",
     "evaluate": "evaluate --checkpoint unet-bpca --data .",
     "compare": "compare --images images --out compared",
-    "robustness": "robustness --checkpoint unet-bpca --data . --change blur --out robustness",
+    "robustness": "robustness --checkpoint unet-bpca --data . --change shift --out robustness",
 }
 
 
@@ -98,7 +98,8 @@ def main(*names: str) -> int:
             )
             with Peak(process.pid) as peak:
                 status = process.wait()
-            print(f"{name:<12}{peak.megabytes:6.0f} MB{time.perf_counter() - start:6.0f} s")
+            seconds = time.perf_counter() - start
+            print(f"{name:<12}{peak.megabytes:6.0f} MB{seconds:6.0f} s", flush=True)
             passed.append(status == 0 and peak.megabytes < MEGABYTES_LIMIT)
     return int(not all(passed))
 

@@ -104,7 +104,7 @@ class Visitor(ExitStack):
                     if message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
                         return time.perf_counter() - start
 
-    def _widget(self, key: str) -> Any:
+    def widget(self, key: str) -> Any:
         return next(element for element in self.elements if key in getattr(element, "id", ""))
 
     def open(self, page: str, query: str = "") -> float:
@@ -119,7 +119,7 @@ class Visitor(ExitStack):
 
     def change(self, name: str, **value: Any) -> float:
         """Set the widget of a URL parameter. `value` is a field of `WidgetState`."""
-        return self._run(WidgetState(id=self._widget(f"--{name}").id, **value))
+        return self._run(WidgetState(id=self.widget(f"--{name}").id, **value))
 
     def poll(self) -> None:
         """Wait, and ask for a job's progress, as a browser would."""
@@ -138,7 +138,7 @@ class Visitor(ExitStack):
         token = {"X-Xsrftoken": str(self.http.cookies["_streamlit_xsrf"])}
         files = {"file": ("photo.jpg", data, "image/jpeg")}
         self.http.put(self.address + urls.upload_url, files=files, headers=token).raise_for_status()
-        state = WidgetState(id=self._widget("upload-picture").id)
+        state = WidgetState(id=self.widget("upload-picture").id)
         state.file_uploader_state_value.uploaded_file_info.add(
             name="photo.jpg", size=len(data), file_id=urls.file_id, file_urls=urls
         )
@@ -150,7 +150,7 @@ class Visitor(ExitStack):
         start, request = time.perf_counter(), BackMsg()
         asked = request.backend_operation_request
         asked.request_id, asked.session_id = suffix, self.session
-        asked.deferred_file.file_id = self._widget(f"{self.page}-{suffix}").deferred_file_id
+        asked.deferred_file.file_id = self.widget(f"{self.page}-{suffix}").deferred_file_id
         self.socket.send(request.SerializeToString())
         while not (answer := self._receive()).HasField("backend_operation_response"):
             pass

@@ -118,15 +118,15 @@ def share_among_visitors() -> None:
 
 
 def tidy() -> None:
-    """On a server, give back what is no longer used.
+    """Give back what is no longer used.
 
-    Old runs of pages and Matplotlib's figures refer to themselves. Python collects such things by
-    their number, however large the arrays that they hold.
+    On a server, old runs of pages and Matplotlib's figures refer to themselves. Python collects
+    such things by their number, however large the arrays that they hold.
     """
     if _is_server:
         gc.collect()
-        if _glibc:
-            _glibc.malloc_trim(0)
+    if _glibc:
+        _glibc.malloc_trim(0)
 
 
 def reuse_freed_memory(megabytes: int) -> None:

@@ -7,6 +7,7 @@ from itertools import cycle
 import numpy as np
 import streamlit as st
 from streamlit import runtime
+from streamlit.runtime.media_file_storage import MediaFileKind
 
 from bpca.draw.export import MEDIA_TYPES, Drawing, Format, export
 from bpca.draw.tables import csv_bytes, npz_bytes
@@ -15,7 +16,7 @@ from bpca.ui.controls import toolbar
 
 _TYPES = MEDIA_TYPES | {"csv": "text/csv", "npz": "application/zip"}
 _FIGURE_BYTES = 150 * MB
-_places = cycle(range(16))
+_places = cycle(map(str, range(16)))
 
 
 def _held(make: Callable[[], bytes], file: str, kind: str) -> bytes:
@@ -23,8 +24,10 @@ def _held(make: Callable[[], bytes], file: str, kind: str) -> bytes:
 
     Streamlit drops it after two runs of anybody's page, which in a class is too soon.
     """
-    data = make()
-    runtime.get_instance().media_file_mgr.add(data, kind, f"download-{next(_places)}", file, True)
+    data, files = make(), runtime.get_instance().media_file_mgr
+    with files._lock:  # Its `add` would warn in the terminal that no page is running here.
+        file_id = files._storage.load_and_get_id(data, kind, MediaFileKind.DOWNLOADABLE, file)
+        files._files_by_session_and_coord["latest downloads"][next(_places)] = file_id
     return data
 
 
