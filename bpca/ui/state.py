@@ -45,6 +45,8 @@ class _State:
     published: dict[str, str] = field(default_factory=dict)
     shown: dict[str, dict[str, str]] = field(default_factory=dict)
     """What the URL last held of each page's own settings."""
+    owners: dict[str, str] = field(default_factory=dict)
+    """What each page's tied settings were chosen for."""
     from_link: set[str] = field(default_factory=set)
     notices: dict[str, list[str]] = field(default_factory=dict)
     """By the control that they stand beside."""
@@ -103,7 +105,7 @@ def turn_to(page: str, query: dict[str, str]) -> NoReturn:
     """Go to a page with just these settings, as from one step of a lesson to another.
 
     Until the browser has caught up, its requests still carry the old page, URL or widgets' values,
-    in any mixture. `_hold_course` and `widget_key` keep those from the new page's settings.
+    in any mixture. `_hold_course`, `write` and `widget_key` keep those from the new settings.
     """
     state = _state()
     query = query | {name: state.shared[name] for name in _KEPT if name in state.shared}
@@ -111,14 +113,16 @@ def turn_to(page: str, query: dict[str, str]) -> NoReturn:
     st.switch_page(routes.page(page), query_params=query)
 
 
-def _place(page: str, query: dict[str, str]) -> tuple[str | None, ...]:
-    return page, query.get("lesson"), query.get("step")
+def _is_elsewhere(link: dict[str, str]) -> bool:
+    """Whether a link is not for the step that was last turned to."""
+    turned = _state().destination
+    return turned is not None and any(link.get(k) != turned[1].get(k) for k in ("lesson", "step"))
 
 
 def _hold_course(page: str, link: dict[str, str], *, back: bool) -> None:
     """Send a request from the step that was left on to the one that was turned to."""
     state = _state()
-    if state.destination and _place(page, link) != _place(*state.destination):
+    if state.destination and (page != state.destination[0] or _is_elsewhere(link)):
         if "step" in link and not back:
             turn_to(*state.destination)
         state.destination, state.turning = None, False
@@ -214,7 +218,9 @@ def readings() -> dict[str, Reading]:
 
 def write(**texts: str | None) -> None:
     """Change settings, from a callback or before they are read. None restores a default."""
-    state = _state()
+    state, link = _state(), st.query_params.to_dict()
+    if "step" in link and _is_elsewhere(link):  # This was meant for the step that has been left.
+        return
     state.notices = {}
     for name, text in texts.items():
         if text is None:
@@ -241,6 +247,14 @@ def forget(*names: str) -> None:
     """Drop settings during a run, and keep its notices."""
     for name in names:
         _state().store(name).pop(name, None)
+
+
+def tie(owner: str, *names: str) -> None:
+    """Drop settings that were chosen for another `owner`, such as a picture. A link's stay."""
+    state = _state()
+    if state.owners.get(state.page) != owner:
+        forget(*(name for name in names if name not in state.from_link))
+    state.owners[state.page] = owner
 
 
 def pin(name: str, text: str) -> None:

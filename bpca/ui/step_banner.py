@@ -163,7 +163,7 @@ def presenting(page: str, now: Poll) -> None:
     _guess(now.place.step)
     with _banner(now.place, here=here, asking=not now.revealed) as bar:
         with bar:
-            _button("End", "end", end)
+            _button("End lesson", "end", end)
             _back(now.place)
             if now.revealed:
                 _button("Ask again", f"again-{now.id}", partial(ROOM.ask_again, now.id))
