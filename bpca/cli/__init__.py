@@ -16,6 +16,7 @@ from bpca.errors import BpcaError
 
 COMMANDS = [
     "bpca.cli.dashboard:dashboard",
+    "bpca.cli.export:export",
     "bpca.views.feature_maps.command:maps",
     "bpca.views.segmentation.command:segment",
     "bpca.views.explanations.command:explain",
@@ -26,6 +27,7 @@ COMMANDS = [
     "bpca.views.results.command:compare",
     "bpca.cli.bench:bench",
     "bpca.cli.check:check",
+    "bpca.cli.check_gpu:check_gpu",
     "bpca.cli.download:download",
 ]
 LABS = [

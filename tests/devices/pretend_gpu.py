@@ -20,7 +20,8 @@ aten = torch.ops.aten
 
 counts = collections.Counter()
 """`launches`, and `waits` for the host."""
-rules = {"apple": False}
+rules = {"apple": False, "tf32": False, "wrong": {}}
+"""With `tf32`, convolutions round as Ampere's do. `wrong` scales operations' results, by name."""
 
 _CROSSES = {aten.copy_, aten._to_copy, aten._has_compatible_shallow_copy_type}
 _TAKES_HOST_INDICES = {aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_}
@@ -81,7 +82,7 @@ def _run(operation, args, kwargs):
     host_args, host_kwargs = tree_map_only(OnDevice, lambda t: t.host, (args, kwargs))
     if "device" in kwargs:
         host_kwargs["device"] = torch.device("cpu")
-    result = operation(*host_args, **host_kwargs)
+    result = _computed(operation, host_args, host_kwargs)
     if not stays or (operation is aten.copy_.default and not isinstance(args[0], OnDevice)):
         return result
     inference = args[0].is_inference() if operation.is_view else torch.is_inference_mode_enabled()
@@ -90,6 +91,21 @@ def _run(operation, args, kwargs):
     if operation.is_view or result is None:
         return wrapped
     return return_and_correct_aliasing(operation, args, kwargs, wrapped)
+
+
+def _computed(operation, args, kwargs):
+    kind = operation.overloadpacket
+    is_convolution = kind in (aten.convolution, aten.convolution_backward)
+    if rules["tf32"] and is_convolution and torch.backends.cudnn.allow_tf32:
+        args = tree_map_only(torch.Tensor, _in_tf32, args)
+    result = operation(*args, **kwargs)
+    if factor := rules["wrong"].get(kind.__name__):
+        return tree_map_only(torch.Tensor, lambda values: (values * factor).to(values), result)
+    return result
+
+
+def _in_tf32(values):
+    return ((values.view(torch.int32) + 0x1000) & -0x2000).view(torch.float32)
 
 
 def _refuse(operation, args, kwargs, stays):

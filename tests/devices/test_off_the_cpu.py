@@ -1,6 +1,7 @@
 """Every command and main page on a pretend GPU, under CUDA's rules and under Apple's."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -118,6 +119,37 @@ def test_check_and_bench(gpu):
     assert "FAIL" not in gpu("command", ["check", "bpca"])
     assert "softpool" in gpu("command", ["bench", "--shape", "1,4,8,8", "--repeats", 1])
     assert "Step" in gpu("command", ["bench", "unet", "--shape", "2,3,32,32", "--repeats", 1])
+
+
+GPU_CHECK = ["check-gpu", "--size", "32", "--repeats", "1", "--pooling", "bpca"]
+
+
+@pytest.mark.parametrize("gpu", ["cuda"], indirect=True)
+def test_a_gpu_that_rounds_to_tf32_passes_its_check(gpu):
+    printed, _, ending = gpu("flawed", {"tf32": True}, [*GPU_CHECK, "--json"]).rpartition("}")
+    report = json.loads(printed + "}")
+    assert ending.strip() == "succeeded" and report["passed"]
+    found = {each["check"]: each["difference"] for each in report["checks"]}
+    assert found["segmentation, float32"] < 1e-4 < found["segmentation, as used"]
+    assert {"bpca, 3×3 at stride 2", "U-Net's step, float32", "LIME, float32"} <= set(found)
+    timed = {each["check"] for each in report["speeds"] if each["ratio"] > 0}
+    assert {"bpca, 2×2, contiguous", "U-Net's step", "segmentation", "Occlusion"} <= timed
+
+
+@pytest.mark.parametrize("gpu", ["cuda"], indirect=True)
+@pytest.mark.parametrize(
+    ("part", "wrong", "line"),
+    [
+        ("layers", {"_to_copy": 1.002}, r"FAILS +bpca, 2×2, contiguous +differs by \d"),
+        ("training", {"convolution_backward": 1.01}, r"FAILS +U-Net's step, float32 +differs by"),
+        ("segmentation", {"convolution": 1.001}, r"FAILS +segmentation, float32 +differs by"),
+        ("segmentation", {"_softmax": float("nan")}, r"FAILS +segmentation, as used +.* NaN"),
+    ],
+)
+def test_a_gpu_that_gives_a_wrong_answer_fails_its_check(gpu, part, wrong, line):
+    printed = gpu("flawed", {"wrong": wrong}, [*GPU_CHECK, part])
+    assert re.search(line, printed) and "The GPU fails" in printed, printed
+    assert "speed" not in printed and printed.endswith("The status is 1.\n")
 
 
 def test_the_main_pages_beside_a_running_job(gpu):

@@ -20,6 +20,19 @@ def command(arguments):
         assert not ended.code, f"The status is {ended.code}."
 
 
+def flawed(rules, arguments):
+    """Run a command while the device follows other rules, and print how it ended."""
+    before = dict(pretend_gpu.rules)
+    pretend_gpu.rules.update(rules)
+    try:
+        command(arguments)
+        print("succeeded")
+    except AssertionError as error:
+        print(error)
+    finally:
+        pretend_gpu.rules.update(before)
+
+
 def pages(*visits):
     """Open each (name, query), while the jobs of those before it run; then wait for them all."""
     from streamlit.testing.v1 import AppTest
@@ -49,7 +62,7 @@ for line in sys.stdin:
     printed, fault = io.StringIO(), None
     with contextlib.redirect_stdout(printed), contextlib.redirect_stderr(printed):
         try:
-            {"command": command, "pages": pages}[kind](*arguments)
+            {"command": command, "flawed": flawed, "pages": pages}[kind](*arguments)
         except Exception:
             fault = traceback.format_exc()
     print(
