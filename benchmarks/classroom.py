@@ -1,4 +1,4 @@
-"""A class on one server, over loopback. The exit status is 1 if a limit is missed.
+"""A class on one server, over loopback. The exit status is 1 after an error or a missed limit.
 
     python -m benchmarks.classroom [load] [memory] [--uploads 1000]
 
@@ -16,6 +16,7 @@ import argparse
 import os
 import random
 import sys
+import tempfile
 import threading
 import time
 from collections import defaultdict
@@ -182,7 +183,7 @@ def memory(server: Server, uploads: int) -> bool:
     times["interactions"] = [
         t for name in ("setting", "page", "reload", "upload") for t in times[name]
     ]
-    print("No error, no crossed result and no lost upload.")
+    print("No error on a page, no crossed result and no lost upload.")
     print(f"{'ms':<16}{'count':>8}{'median':>8}{'95th':>8}")
     for name, seconds in times.items():
         if seconds:
@@ -201,8 +202,15 @@ def main() -> int:
     parts = {"load": load, "memory": partial(memory, uploads=arguments.uploads)}
     environment, passed = os.environ | {"BPCA_CLASS_CODE": CODE}, []
     for name in arguments.names:
-        with serving(*DASHBOARD, "--classroom", "--host=127.0.0.1", env=environment) as server:
-            passed.append(parts[name](server))
+        with tempfile.TemporaryFile("w+") as log:
+            words = *DASHBOARD, "--classroom", "--host=127.0.0.1"
+            try:
+                with serving(*words, env=environment, stderr=log) as server:
+                    passed.append(parts[name](server))
+            finally:
+                log.seek(0)
+                print(complaints := log.read(), end="", file=sys.stderr)
+        passed.append("Traceback" not in complaints)
     return int(not all(passed))
 
 

@@ -38,11 +38,12 @@ def _fits(size: int) -> bool:
 
 def _close_absent_sessions() -> None:
     """Past the limit, those that left first. One that comes back starts again from its URL."""
-    sessions = runtime.get_instance()._session_mgr.list_sessions()
-    absent = [each.session.id for each in sessions if not each.is_active()]
+    server = runtime.get_instance()
+    sessions = [each.session.id for each in server._session_mgr.list_sessions()]
+    absent = [session for session in sessions if not server.is_active_session(session)]
     surplus = min(len(sessions) - MOST_SESSIONS, len(absent) - FEWEST_ABSENT)
     for session in absent[: max(surplus, 0)]:
-        runtime.get_instance().close_session(session)
+        server.close_session(session)
 
 
 class Limits:

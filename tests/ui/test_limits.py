@@ -1,9 +1,13 @@
 import asyncio
-from types import SimpleNamespace
+from functools import partial
+from unittest.mock import Mock
 
 import pytest
+from streamlit.runtime import Runtime, RuntimeConfig
+from streamlit.runtime.memory_media_file_storage import MemoryMediaFileStorage
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 
-from bpca.ui import limits
+from bpca.ui import downloads, limits
 
 
 @pytest.fixture(autouse=True)
@@ -45,17 +49,44 @@ def test_uploads_that_no_page_takes_block_nobody(monkeypatch, status, lease):
     assert asyncio.run(upload()) == list("abcde")
 
 
-@pytest.mark.parametrize(("present", "absent", "closed"), [(5, 60, 0), (60, 25, 5), (90, 12, 2)])
+@pytest.fixture
+def server(monkeypatch):
+    """Streamlit's own runtime, with no socket."""
+    monkeypatch.setattr(Runtime, "_instance", None)
+    stores = MemoryMediaFileStorage("/media"), MemoryUploadedFileManager("/upload")
+    return Runtime(RuntimeConfig("app.py", *stores))
+
+
+@pytest.mark.parametrize(("present", "absent", "closed"), [(1, 5, 0), (3, 5, 2), (9, 3, 1)])
 def test_past_the_limit_the_sessions_that_left_first_are_closed(
-    monkeypatch, present, absent, closed
+    server, monkeypatch, present, absent, closed
 ):
-    sessions = [
-        SimpleNamespace(session=SimpleNamespace(id=number), is_active=lambda n=number: n < 0)
-        for number in range(-present, absent)
-    ]
-    gone = []
-    manager = SimpleNamespace(list_sessions=lambda: sessions)
-    server = SimpleNamespace(_session_mgr=manager, close_session=gone.append)
-    monkeypatch.setattr(limits.runtime, "get_instance", lambda: server)
-    asyncio.run(limits.Limits(lambda *_: asyncio.sleep(0))({"type": "websocket"}, None, None))
-    assert gone == list(range(closed))
+    monkeypatch.setattr(limits, "MOST_SESSIONS", 6)
+    monkeypatch.setattr(limits, "FEWEST_ABSENT", 2)
+
+    async def visit():
+        await server.start()
+        sessions = [server.connect_session(Mock(), {}) for _ in range(absent + present)]
+        for session in sessions[:absent]:
+            server.disconnect_session(session)
+        await limits.Limits(lambda *_: asyncio.sleep(0))({"type": "websocket"}, None, None)
+        left = {each.session.id for each in server._session_mgr.list_sessions()}
+        server.stop()
+        await server.stopped
+        assert left == set(sessions[closed:])
+
+    asyncio.run(visit())
+
+
+def test_a_download_outlasts_other_visitors_runs_but_not_many_later_downloads(server):
+    files = server.media_file_mgr
+
+    def click(number):
+        make = partial(downloads._held, lambda: b"%d" % number, "a.csv", "text/csv")
+        url = files.execute_deferred(files.add_deferred(make, "text/csv", "button", "a.csv"))
+        for _ in range(3):
+            files.remove_orphaned_files()  # As after every run of a page.
+        return url.rpartition("/")[2]
+
+    clicked = [click(number) for number in range(17)]
+    assert files.read_file(clicked[0]) is None and files.read_file(clicked[1]).content == b"1"
