@@ -37,7 +37,9 @@ def light_copy(model: nn.Module) -> nn.Module:
         vars(twin).update(training=False, _compiled_call_impl=None)
         return twin
 
-    return twin_of(model)
+    copied = twin_of(model)
+    twins.clear()  # `twin_of` refers to itself, and would keep the copy until a collection.
+    return copied
 
 
 def _rebound(value: Any, twin_of: Callable[[nn.Module], nn.Module]) -> Any:

@@ -141,7 +141,9 @@ def grad_cam(scorer: Scorer, options: Options, _seed: int) -> Steps:
 
 METHOD = Method(
     "Grad-CAM",
-    "The coarsest feature maps, each weighted by its mean gradient.",
+    "The coarsest feature maps, each weighted by how much it raises the score.",
     grad_cam,
     defaults={"layer": ""},
+    only_for=True,
+    caveat="Can mislead: it reads one coarse layer, and misses all that bypasses it.",
 )

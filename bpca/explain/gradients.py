@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from bpca.explain.method import Method
 from bpca.explain.noise import reliability
@@ -13,12 +13,14 @@ from bpca.explain.results import Attribution, Steps, narrowed
 from bpca.explain.scorer import NO_GRADIENT, NoGradientError, Scorer, with_gradients
 
 
-def _by_zone(method: str, scorer: Scorer, images: Tensor, **arguments: Any) -> Tensor:
+def _by_zone(
+    method: str, scorer: Scorer, images: Tensor, model: nn.Module | None = None, **arguments: Any
+) -> Tensor:
     """One of Captum's methods on (N, C, H, W) pictures, for each zone: (Z, N, C, H, W)."""
     from captum import attr
 
     scorer.check_gradient()
-    explainer, zones = getattr(attr, method)(scorer), range(scorer.zones)
+    explainer, zones = getattr(attr, method)(partial(scorer, model=model)), range(scorer.zones)
     try:
         with with_gradients():
             inputs = images.clone().requires_grad_()
@@ -76,7 +78,7 @@ def noisy_gradients(scorer: Scorer, options: Options, seed: int) -> Steps:
         count = min(scorer.batch if done else 2, options.samples - done)
         noise = torch.stack([torch.randn(shape, generator=generator) for _ in range(count)])
         noisy = scorer.image + options.noise * noise.to(scorer.image)
-        gradients = _by_zone("Saliency", scorer, noisy, abs=False)
+        gradients = _by_zone("Saliency", scorer, noisy, scorer.quick, abs=False)
         for gradient in gradients.unbind(1):  # One at a time stays in the CPU's cache.
             halves[done % 2].add(gradient)
             done += 1
@@ -86,14 +88,24 @@ def noisy_gradients(scorer: Scorer, options: Options, seed: int) -> Steps:
     yield done, [Attribution(maps, reliability=reliability(maps, *two)) for maps, *two in triples]
 
 
-SALIENCY = Method("Saliency", "How fast the score changes with each pixel.", saliency)
+SALIENCY = Method(
+    "Saliency",
+    "The gradient: how fast the score changes when a pixel does.",
+    saliency,
+    by_pixel=True,
+)
 GRADIENT_INPUT = Method(
-    "Gradient×Input", "The score's gradient times the pixel's value.", gradient_input, signed=True
+    "Gradient×Input",
+    "How fast the score changes with a pixel (the gradient), times the pixel's value.",
+    gradient_input,
+    signed=True,
+    by_pixel=True,
 )
 
 _noisy = partial(
     Method,
     run=noisy_gradients,
+    by_pixel=True,
     defaults={"samples": 50, "noise": 0.2},
     presets={"quick": {"samples": 16}, "thesis": {"noise": 0.75}},
 )

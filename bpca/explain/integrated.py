@@ -21,6 +21,7 @@ USUAL_STEPS = 32
 MOST_STEPS = 512
 
 _FIRST = np.linspace(0, 1, 12) ** 2  # Dense near black, where scores change fastest.
+_SKETCH = [0, 4, 8, 11]  # Of those, the steps behind the first rough map.
 _ROUND = 4  # Steps added at a time.
 _UNSIGNED = 0.25  # The stretches' errors must be small without cancelling, too.
 _NARROWEST = 1e-6  # A change within less than this is a jump, which has no gradient.
@@ -31,7 +32,7 @@ def _at(scorer: Scorer, shares: np.ndarray, zones: range) -> tuple[Tensor, Tenso
     maps = []
     with with_gradients():
         images = torch.tensor(shares).to(scorer.image).view(-1, 1, 1, 1) * scorer.image
-        scores = scorer(images.requires_grad_())
+        scores = scorer(images.requires_grad_(), scorer.quick)
         for zone in zones:
             [gradient] = torch.autograd.grad(
                 scores[:, zone].sum(), images, retain_graph=zone < zones[-1], allow_unused=True
@@ -116,10 +117,20 @@ class _Path:
         return (self.shares[:-1] + widths / 2)[worst[mendable[worst] > 0]]
 
 
+def _so_far(scorer: Scorer, paths: list[_Path]) -> Attribution:
+    maps = torch.stack([path.integral() for path in paths])
+    changes, steps = [path.change for path in paths], [len(path.shares) for path in paths]
+    return _result(scorer, maps, changes, steps)
+
+
 def _adaptive(scorer: Scorer) -> Steps:
     """Each zone has steps of its own, so its map does not depend on the others."""
     paths = [_Path(scorer, zone) for zone in range(scorer.zones)]
-    wanted, done = [_FIRST] * len(paths), 0
+    for path in paths:
+        for start in range(0, len(_SKETCH), scorer.batch):
+            path.add(_FIRST[_SKETCH[start : start + scorer.batch]])
+    yield 1, [_so_far(scorer, paths)]
+    wanted, done = [np.delete(_FIRST, _SKETCH)] * len(paths), 1
     while any(map(len, wanted)):
         batches = [
             (path, shares[start : start + scorer.batch])
@@ -131,11 +142,10 @@ def _adaptive(scorer: Scorer) -> Steps:
                 yield done, []
             path.add(shares)
         wanted, steps = [p.next_shares() for p in paths], [len(p.shares) for p in paths]
-        maps = torch.stack([path.integral() for path in paths])
         # The end is not known beforehand, so progress only nears it.
         nearly = USUAL_STEPS * max(steps) // (max(steps) + USUAL_STEPS // 2)
         done = nearly if any(map(len, wanted)) else USUAL_STEPS
-        yield done, [_result(scorer, maps, [path.change for path in paths], steps)]
+        yield done, [_so_far(scorer, paths)]
     scorer.check_moved(torch.tensor(np.stack([path.scores[[0, -1]] for path in paths]).T))
 
 
@@ -152,4 +162,5 @@ METHOD = Method(
     passes=lambda options, _size: options.steps or USUAL_STEPS,
     until_right="steps",
     signed=True,
+    by_pixel=True,
 )

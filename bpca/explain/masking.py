@@ -71,7 +71,7 @@ class Design(ABC):
         design = cls(scorer.image, options, np.random.default_rng(seed))
         total = cls.passes(options, scorer.size)
         precision = chosen_precision(scorer, options.precision)
-        model = in_bfloat16(scorer) if precision == "bfloat16" else scorer.model
+        model = in_bfloat16(scorer) if precision == "bfloat16" else scorer.quick
         scores = torch.empty(total, scorer.zones, dtype=torch.float64)
         next_map = 0.0
         for passes in torch.arange(total).split(scorer.batch):

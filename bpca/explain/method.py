@@ -34,8 +34,21 @@ class Method:
     """Whether a negative value is evidence against."""
     centred: bool = False
     """Whether its values lie close around the mean score, which is taken off to draw them."""
+    only_for: bool = False
+    """Whether it is signed at heart, but drops the evidence against."""
+    by_pixel: bool = False
+    """Whether each pixel has a value of its own, which is speckle unless it is smoothed."""
+    caveat: str = ""
+    """Where its map misleads, in a few words."""
     repeated: bool = False
-    """Whether the page runs it with several seeds, to show how far they agree."""
+    """Whether the page can run it with several seeds, to show how far they agree."""
+
+    @property
+    def sides(self) -> tuple[str, ...]:
+        """The evidence that its map tells apart. With none, it shows only what matters."""
+        if self.signed or self.centred:
+            return "for", "against"
+        return ("for",) if self.only_for else ()
 
     def scaled(self, options: Mapping[str, Any], factor: float) -> dict[str, Any]:
         """`options` for a picture whose side is `factor` times as long."""

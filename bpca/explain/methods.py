@@ -22,6 +22,7 @@ METHODS: dict[str, Method] = {
 }
 COMMAND_DEFAULT = ["lime"]
 PAGE_DEFAULT = [*COMMAND_DEFAULT, "integrated-gradients"]
+PAGE_PRESET = "quick"
 
 PRESETS = {"quick": "Quick", "standard": "Standard", "thesis": "Thesis"}
 

@@ -1,6 +1,7 @@
-"""Occlusion: each pixel sums the score's drops over the black patches that cover it.
+"""Occlusion: the score's drops under the black patches that cover a pixel.
 
-Captum's version takes a mean, shows nothing until it ends, and cannot be stopped.
+Xplique sums them. The presets take their mean, which is a drop that the score can really make, and
+does not fade at the picture's edge. Captum's shows nothing until it ends, and cannot be stopped.
 """
 
 import numpy as np
@@ -46,18 +47,20 @@ class Occlusion(Design):
 
         drops = scores[0] - scores[1:]
         tried = summed(torch.ones_like(drops[:, :1]))
-        planned = torch.outer(self.rows.sum(0), self.columns.sum(0))
-        return Attribution((summed(drops) * planned / tried.clamp_min(1)).float())
+        maps = summed(drops) / tried.clamp_min(1)
+        if self.options.overlap == "sum":
+            maps *= torch.outer(self.rows.sum(0), self.columns.sum(0))
+        return Attribution(maps.float())
 
 
 METHOD = Occlusion.method(
     "Occlusion",
-    "How far the score drops when a black patch covers the pixel.",
-    defaults={"patch": 3, "stride": None},
+    "How far the score drops, on average, when a black square covers the pixel.",
+    defaults={"patch": 3, "stride": None, "overlap": "sum"},
     presets={
-        "quick": {"patch": 64, "stride": 32},
-        "standard": {"patch": 32, "stride": 16},
-        "thesis": {"patch": 40, "stride": 10},
+        "quick": {"patch": 64, "stride": 32, "overlap": "mean"},
+        "standard": {"patch": 32, "stride": 16, "overlap": "mean"},
+        "thesis": {"patch": 40, "stride": 10, "overlap": "mean"},
     },
     in_pixels=("patch", "stride"),
     signed=True,

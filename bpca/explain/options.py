@@ -21,6 +21,7 @@ class Options:
     noise: float = 0.0
     patch: int = 0
     stride: int = 0
+    overlap: str = "sum"
     grid: int = 0
     layer: str = ""
     precision: str = "auto"
@@ -61,6 +62,8 @@ def resolve(defaults: Mapping[str, Any], given: Mapping[str, Any], side: int) ->
     options = Options(**values)
     if not isinstance(options.noise, Real) or not 0 <= options.noise < math.inf:
         raise BpcaError(f"noise must be a number of at least 0, not {options.noise!r}.")
+    if options.overlap not in ("sum", "mean"):
+        raise BpcaError(f"overlap must be sum or mean, not {options.overlap!r}.")
     if options.precision not in ("auto", "float32", "bfloat16"):
         raise BpcaError(f"precision must be auto, float32 or bfloat16, not {options.precision!r}.")
     return options

@@ -143,7 +143,8 @@ def attribute(
 
     `model` maps (N, C, H, W) to probabilities, and `target` has the shape of one picture's
     output. The model is run in evaluation mode, and is left as it was. The options are `steps`,
-    `samples`, `noise`, `patch`, `stride`, `grid`, `layer` and `precision`; a method reads its own.
+    `samples`, `noise`, `patch`, `stride`, `overlap`, `grid`, `layer` and `precision`; a method
+    reads its own.
 
     A map that needs more passes comes with a `RoughMapWarning`; `stream` gives the figures.
     """

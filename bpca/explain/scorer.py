@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 from bpca.errors import BpcaError
 from bpca.explain.inputs import HALF, as_image, as_targets, pick_output, working_copy
 from bpca.explain.saturation import ExactProbabilities, is_saturated, resolution
+from bpca.explain.winograd import with_winograd
 
 _BATCH_PIXELS = 2**17  # Eight pictures at 128 px: larger batches fall out of the CPU's cache.
 
@@ -67,6 +69,11 @@ class Scorer:
             shape = (1, *self.image.shape)
             raise BpcaError(f"The model fails on a batch of shape {shape}: {error}") from error
 
+    @cached_property
+    def quick(self) -> nn.Module:
+        """The model for many passes. Its first takes longer."""
+        return with_winograd(self.model)
+
     @contextmanager
     def without_autocast(self) -> Iterator[None]:
         """Keeps a caller's autocast from rounding the scores."""
@@ -112,6 +119,7 @@ class Scorer:
 
     def masked(self, masks: Tensor, model: nn.Module | None = None) -> Tensor:
         """(N, Z) float64 scores, on the CPU, of the picture times each of (N, H, W) masks."""
+        model = self.quick if model is None else model
         with torch.no_grad(), self.without_autocast():
             scores = self(self.image * masks.to(self.image)[:, None], model).cpu().double()
         if not scores.isfinite().all():

@@ -93,7 +93,7 @@ class Lime(Design):
 
 METHOD = Lime.method(
     "LIME",
-    "A linear model of the score, over which superpixels are shown.",
+    "Blackens superpixels (regions of like colour) at random, and fits each one's effect.",
     defaults={"grid": 7, "samples": 1000},
     presets={"quick": {"grid": 6, "samples": 128}},
     small_presets={"quick": {"grid": 5, "samples": 400}},

@@ -73,6 +73,20 @@ def test_a_run_knows_its_own_noise(formula, first, rand, method, few, many):
     assert not result(model, image, [first], method, samples=many, **options).is_rough
 
 
+def test_limes_balanced_masks_know_their_noise_too(formula, first, rand):
+    image, weights = rand(3, 32, 32), torch.kron(rand(8, 8), torch.ones(4, 4))
+
+    def score(x):  # No line follows the ripple.
+        return (x * weights).mean((1, 2, 3)) + 0.02 * (1e4 * x.mean((1, 2, 3))).sin()
+
+    model = formula(score)
+    endless = result(model, image, [first], "lime", 99, grid=6, samples=8192).maps
+    runs = [result(model, image, [first], "lime", s, grid=6, samples=128) for s in range(8)]
+    true = np.mean([np.corrcoef(run.maps.flatten(), endless.flatten())[0, 1] for run in runs])
+    assert true < 0.95
+    assert np.mean([run.reliability for run in runs]) == pytest.approx(true, abs=0.08)
+
+
 def test_a_map_that_one_sample_rules_is_rough(formula, first):
     def score(x):  # The first batch has two samples.
         return x.square().mean((1, 2, 3)) * (torch.tensor([1e3, 1]) if len(x) == 2 else 1)

@@ -6,7 +6,9 @@ import torch
 from torch import nn
 
 from bpca import POOLINGS
-from bpca.explain import METHODS, attribute, class_zone, stream
+from bpca.explain import METHODS, PRESETS, attribute, class_zone, preset, stream
+from bpca.explain.options import Options
+from bpca.explain.surrogate import Lime
 
 FEW = {"samples": 4, "steps": 3, "patch": 16, "grid": 2}
 
@@ -115,6 +117,27 @@ def test_lime_tells_for_from_against_on_a_32_pixel_picture(formula, first, rand)
     assert labels == list(range(len(labels))) and len(labels) >= 16
     assert (found.maps[0, :, :8] > 0).all() and (found.maps[0, :, 24:] < 0).all()
     assert found.fits[0] > 0.99
+
+
+def test_lime_gives_no_superpixel_the_credit_for_a_pair_of_others(formula, first, rand):
+    """The first cell and the last matter only together, so each has half of the score."""
+    model = formula(lambda x: x[:, 0, 4, 4] * x[:, 0, 28, 28])
+    image = torch.kron(0.5 + rand(3, 4, 4) / 2, torch.ones(8, 8))
+    design = Lime(image, Options(grid=4, samples=128), np.random.default_rng(0))
+    signs = 2.0 * design.shown - 1
+    assert np.array_equal(signs.T @ signs, 128 * np.eye(signs.shape[1]))
+    assert not np.einsum("ni,nj,nk->ijk", signs, signs, signs).any()
+    cells = attribute(model, image, first, "lime", grid=4, samples=128)[4::8, 4::8].flatten()
+    half = float(image[0, 4, 4] * image[0, 28, 28]) / 2
+    assert cells[[0, -1]].tolist() == pytest.approx([half, half], rel=0.2)
+    assert cells[1:-1].abs().max() < 0.1 * half
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_a_presets_occlusion_is_the_mean_drop_even_at_the_edge(formula, first, name):
+    model, options = formula(lambda x: 0.96 * x.amin((1, 2, 3))), preset(name, "occlusion", 64)
+    found = attribute(model, torch.ones(3, 64, 64), first, "occlusion", **options)
+    torch.testing.assert_close(found, torch.full((64, 64), 0.96))
 
 
 def test_grad_cam_of_average_pooled_maps_is_their_class_activation_map(untrained, rand):
