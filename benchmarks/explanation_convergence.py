@@ -60,7 +60,7 @@ def compare(
 
 def main(
     folder: Path,
-    pictures: int = 10,
+    pictures: int = 6,
     preset: str = "quick",
     times: int = 4,
     only: list[str] | None = None,

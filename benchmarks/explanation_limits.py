@@ -40,7 +40,7 @@ def main(
 
     threading.Thread(target=watch, daemon=True).start()
     few = {"samples": 2, "steps": 2, "grid": 2, "patch": subject.side}
-    # A process imports Captum and lime once, which is no part of any one job.
+    # Importing Captum and lime, and making machine code, are no part of any one job.
     list(run(dict.fromkeys(METHODS, few)))
     for text in methods or [name for name, each in METHODS.items() if not each.needs_gradient]:
         method, _, count = text.partition(":")

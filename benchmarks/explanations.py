@@ -1,10 +1,11 @@
 """The explanations' speed against Xplique, plain Captum and lime, with equal numbers of passes.
 
-    python benchmarks/explanations.py XPLIQUE_PYTHON [--repeats N] [--only METHOD]...
+    python benchmarks/explanations.py XPLIQUE_PYTHON [--one-thread] [--repeats N] [--only METHOD]...
 
-XPLIQUE_PYTHON is the interpreter of an environment with `pip install tensorflow-cpu xplique`.
-Every peer runs `unet-max`. Ours runs that and `unet-bpca`, and each ratio is to the fastest
-peer. Each time is the best of the repeats, which take turns.
+XPLIQUE_PYTHON is the interpreter of an environment with `pip install xplique`. Every peer runs
+`unet-max` on the CPU. Ours runs that and `unet-bpca`, in float32 and, where the hardware has it, in
+bfloat16. Each ratio is to the fastest peer, and each time the best of the repeats, which take
+turns. With `--one-thread`, times are one thread's CPU time, which suits a busy machine.
 """
 
 import json
@@ -15,6 +16,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +30,9 @@ from torch import Tensor, nn
 from bpca import load_checkpoint
 from bpca.data.images import to_tensor
 from bpca.data.samples import load_sample
-from bpca.explain import Attribution, class_zone, stream
-from bpca.models import ARCHITECTURES
+from bpca.devices import CPU, has_fast_bfloat16
+from bpca.explain import METHODS, class_zone, stream
+from bpca.explain.noise import correlations
 from bpca.models.inference import for_inference
 
 # Our options, then Xplique's class and options. Sobol takes 208 passes here and 216 there.
@@ -54,14 +57,16 @@ SOBOL_PASSES = 208 / 216
 Timer = Callable[[], float]
 
 
-def timed(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
+def timed(clock: Timer, work: Callable[[], object]) -> float:
+    started = clock()
     work()
-    return time.perf_counter() - started
+    return clock() - started
 
 
 @contextmanager
-def xplique(python: Path, model: nn.Module, image: Tensor, targets: Tensor) -> Iterator[Callable]:
+def xplique(
+    python: Path, model: nn.Module, image: Tensor, targets: Tensor, one_thread: bool
+) -> Iterator[Callable]:
     """A function from an explainer's name, options and number of zones to its seconds."""
     arrays = {key.removeprefix("network."): value for key, value in model.state_dict().items()}
     planes = {"image": image, "targets": targets, "probabilities": model(image[None])[0]}
@@ -72,9 +77,10 @@ def xplique(python: Path, model: nn.Module, image: Tensor, targets: Tensor) -> I
             python,
             Path(__file__).with_name("xplique_peer.py"),
             f"{folder}/unet.npz",
+            *(["--one-thread"] if one_thread else []),
         ]
         pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        pipes["env"] = os.environ | {"TF_CPP_MIN_LOG_LEVEL": "3"}
+        pipes["env"] = os.environ | {"TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": ""}
         with subprocess.Popen(command, text=True, **pipes) as peer:
             assert peer.stdin and peer.stdout
             questions, answers = peer.stdin, peer.stdout
@@ -117,7 +123,12 @@ def other_peers(model: nn.Module, image: Tensor, target: Tensor) -> dict[str, Ca
     }
 
 
-def main(xplique_python: Path, repeats: int = 2, only: list[str] | None = None) -> None:
+def main(
+    xplique_python: Path, repeats: int = 2, only: list[str] | None = None, one_thread: bool = False
+) -> None:
+    clock = time.process_time if one_thread else time.perf_counter
+    if one_thread:
+        torch.set_num_threads(1)
     plain = load_checkpoint("unet-max")
     models = {n: for_inference(load_checkpoint(f"unet-{n}").model) for n in ("max", "bpca")}
     image = to_tensor(load_sample("kitten"), plain.card.size)
@@ -126,46 +137,42 @@ def main(xplique_python: Path, repeats: int = 2, only: list[str] | None = None) 
         for name, model in models.items()
     }
     peers = other_peers(plain.model, image, targets["max"][0])
-    tested = ARCHITECTURES[plain.card.architecture].tested_in_bfloat16
-    latest: dict[str, Attribution] = {}
+    latest: dict[tuple[str, str], Tensor] = {}
 
-    def ours(name: str, method: str, zones: int, **changes: str) -> None:
-        request = {method: {**CASES[method][0], **changes}}
-        *_, last = stream(
-            models[name], image, targets[name][:zones], request, tested_in_bfloat16=tested
-        )
-        latest[name] = last.results[method]
-
-    def against_float32(name: str, method: str, zones: int) -> str:
-        """The least correlation over the zones, and the time."""
-        fast = latest[name].maps
-        seconds = timed(partial(ours, name, method, zones, precision="float32"))
-        pairs = torch.stack([fast, latest[name].maps], 1).flatten(2)
-        return f", r {min(p.corrcoef()[0, 1] for p in pairs):.4f} with float32 ({seconds:.2f} s)"
+    def ours(name: str, precision: str, method: str, zones: int) -> None:
+        request = {method: {**CASES[method][0], "precision": precision}}
+        *_, last = stream(models[name], image, targets[name][:zones], request)
+        latest[name, precision] = last.results[method].maps
 
     def compare(method: str, zones: int, ask: Callable) -> None:
         own_options, explainer, options = CASES[method]
-        timers: dict[str, Timer] = {
-            name: partial(timed, partial(ours, name, method, zones)) for name in models
+        both = has_fast_bfloat16(CPU) and not METHODS[method].needs_gradient
+        runs = list(product(models, ["float32", "bfloat16"] if both else ["float32"]))
+        timers: dict[Any, Timer] = {
+            run: partial(timed, clock, partial(ours, *run, method, zones)) for run in runs
         }
         if explainer:
             timers["Xplique"] = partial(ask, explainer, options, zones)
         if method in peers:
-            timers["lime" if method == "lime" else "Captum"] = partial(timed, peers[method])
+            timers["lime" if method == "lime" else "Captum"] = partial(timed, clock, peers[method])
         # One pass needs more repeats; all is warm when three zones come up.
         rounds = max(1, repeats - (zones > 1)) if own_options else 5 * repeats
         times = [[timer() for timer in timers.values()] for _ in range(rounds)]
         best = dict(zip(timers, np.min(times, axis=0), strict=True))
-        others = {name: seconds for name, seconds in best.items() if name not in models}
+        others = {name: seconds for name, seconds in best.items() if name not in runs}
         peer = min(others.values()) * (SOBOL_PASSES if method == "sobol" else 1)
         print(f"{method}, {zones} zone(s):", *(f"{n} {s:.3f} s" for n, s in others.items()))
-        for name in models:
-            precision = latest[name].precision
-            is_checked = precision != "float32" and (zones > 1 or method in peers)
-            check = against_float32(name, method, zones) if is_checked else ""
-            print(f"  {name}: {best[name]:.3f} s, {peer / best[name]:.1f}×, {precision}{check}")
+        for name, precision in runs:
+            seconds = best[name, precision]
+            line = f"  unet-{name}, {precision}: {seconds:.3f} s, {peer / seconds:.1f}×"
+            if precision != "float32":
+                alike = correlations(latest[name, precision], latest[name, "float32"])
+                line += f", r {alike.min():.4f} with float32"
+            print(line, flush=True)
 
-    with xplique(xplique_python, models["max"], image, torch.stack(targets["max"])) as ask:
+    with xplique(
+        xplique_python, models["max"], image, torch.stack(targets["max"]), one_thread
+    ) as ask:
         for method in only or CASES:
             for zones in (1,) if method in peers else (1, 3):
                 compare(method, zones, ask)

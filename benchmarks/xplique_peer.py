@@ -12,6 +12,7 @@ from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 import xplique
 from keras import layers
 
@@ -43,6 +44,11 @@ def unet(stored: Any) -> Any:
 
 
 def main() -> None:
+    clock = time.perf_counter
+    if "--one-thread" in sys.argv:
+        clock = time.process_time
+        tf.config.threading.set_intra_op_parallelism_threads(1)
+        tf.config.threading.set_inter_op_parallelism_threads(1)
     stored = dict(np.load(sys.argv[1]))
     model, image, targets = unet(stored), stored["image"][None], stored["targets"]
     np.testing.assert_allclose(model(image)[0], stored["probabilities"], atol=1e-3)
@@ -54,9 +60,9 @@ def main() -> None:
 
     def seconds(name: str, options: dict[str, int], zones: int, batch: int) -> float:
         explainer = make(name, batch_size=batch, **options)
-        started = time.perf_counter()
+        started = clock()
         np.asarray(explainer(image.repeat(zones, 0), targets[:zones]))
-        return time.perf_counter() - started
+        return clock() - started
 
     def trial(batch: int) -> float:
         return min(seconds("Rise", {"nb_samples": 64}, 1, batch) for _ in range(2))

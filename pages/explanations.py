@@ -4,27 +4,28 @@ import streamlit as st
 
 from bpca.analysis import networks
 from bpca.analysis.zones import predict_across
-from bpca.explain.methods import METHODS, PAGE_DEFAULT, PRESETS
+from bpca.explain.methods import METHODS, PAGE_DEFAULT, PAGE_PRESET, PRESETS
 from bpca.pooling import POOLINGS
 from bpca.ui import controls, models, picker, shell, text
-from bpca.views.explanations.figures import OPACITY, SIGNS
+from bpca.views.explanations.overlays import OPACITY, SIGNS
 from bpca.views.explanations.widgets import views, zones
 
 VIEWS = {"maps": "Compare", "rank": "Rank the methods", "check": "Random weights"}
 SENTENCES = {
     "maps": "Colour marks the pixels that each network's answer **rests on**.",
-    "rank": "A faithful map finds the pixels that move the score: it should **beat a random map**.",
-    "check": "A method that explains the model must give **another map** once its weights are "
-    "random.",
+    "rank": "A faithful map should **beat a random map** in three tests. Blackening its top pixels "
+    "must lower the score (Deletion), showing only those must raise it (Insertion), and it must "
+    "foretell what blackening other squares does (MuFidelity).",
+    "check": "A method passes if it gives **another map** once the network's weights are random. "
+    "Likeness (ρ) is 1 for the same map, and 0 for an unrelated one.",
 }
 
 sentence = shell.heading()
 picture = picker.pick()
-main, more = controls.toolbar(), controls.toolbar("more")
+main, more = controls.toolbar(), controls.more()
 with main:
     view = controls.choice("view", "View", VIEWS)
 with more:
-    controls.fold()
     family = controls.choice("network", "Network", networks.families(), style="menu", width=180)
     members = networks.members(family)
     swaps = any(entry.can_swap for entry in members.values())
@@ -35,10 +36,14 @@ with more:
         usual = [name for name in operators if name in (*controls.THREE, *own)]
         usual = own if any(entry.module for entry in members.values()) else usual
         poolings = controls.several("ops", "Operators", operators, usual, width=310)
-    else:
+if view != "maps":
+    with main:
         one = own[0] if own else "bpca"
         poolings = [controls.choice("op", "Operator", operators, one, style="menu", width=170)]
-sentence.markdown(SENTENCES[view])
+spelled = (
+    " BPCA is pooling by blockwise principal component analysis." if "bpca" in poolings else ""
+)
+sentence.markdown(SENTENCES[view] + spelled)
 
 entries = list(members.values())
 subjects = models.compute(
@@ -47,15 +52,15 @@ subjects = models.compute(
     lambda report: predict_across(family, poolings, picture, report),
     "Running the networks",
 )
-with main:
-    if view == "maps":
+if view == "maps":
+    with main:
         labels = {name: method.label for name, method in METHODS.items()}
         methods = controls.several("methods", "Methods", labels, PAGE_DEFAULT, most=len(labels))
-    chosen = zones.choose(subjects[0])
+chosen = zones.choose(subjects[0], main, more)
 if chosen.on_click:
-    sentence.markdown(f"{SENTENCES[view]} Click a picture to choose what is explained.")
+    sentence.markdown(f"{SENTENCES[view]} Click or tap a thing to explain it alone.{spelled}")
 with more:
-    preset = controls.choice("preset", "Passes", PRESETS, style="menu", width=115)
+    preset = controls.choice("preset", "Effort", PRESETS, PAGE_PRESET, style="menu", width=125)
     choices = views.Choices(
         picture, subjects, chosen, preset, controls.seed(), controls.opacity(OPACITY)
     )
@@ -63,9 +68,9 @@ with more:
         sign = controls.choice("sign", "Evidence", SIGNS, style="menu", width=115)
         seeds = 1
         if repeated := [METHODS[name].label for name in methods if METHODS[name].repeated]:
-            few = 2 if entries[0].is_slow else 3
+            hint = "Runs it again with other random choices, to show how far its maps agree."
             label = f"{', '.join(repeated)} seeds"
-            seeds = controls.choice("seeds", label, range(1, 6), few, style="menu", width=90)
+            seeds = controls.choice("seeds", label, range(1, 6), style="menu", width=115, help=hint)
 
 if view == "maps":
     views.compare(choices, methods, sign, seeds)
@@ -79,22 +84,25 @@ picker.credit(picture)
 
 with st.expander("How to read this"):
     st.markdown("""
-- **The score** is what every method explains: the mean probability of a class over a zone. Each
-  network's zone comes from its own prediction, and is outlined on its map. For a border, the
-  score is the contrast between its two sides.
-- **LIME** blackens superpixels at random and fits a linear model to the scores. R² says how well
-  that model fits, and r how well the maps from different seeds agree. If either is low, take
-  more passes, or trust the map less.
+- **The score** is what every method explains: the mean probability of a class over a **zone**.
+  Each network's zone comes from its own prediction, and has a white outline on its map.
+- **Red** pixels speak for the answer, and **blue** ones against it. **Yellow** ones matter, but
+  the method cannot say which way.
+- **Gradient methods** give each pixel a value of its own, which looks like speckle. Their maps are
+  drawn smoothed; the tests and the arrays use every pixel's own value.
+- **LIME** cuts the picture into superpixels, blackens them at random and fits each one's effect on
+  the score. R² says how much of the score's change that fit explains. If it is low, the
+  superpixels matter together, which no map can show.
 - **Integrated Gradients** shares out the score's rise from a black picture, so its map must sum
   to that rise. It takes steps until the sum is within 5%, and shows what is still missing.
+- **Grad-CAM** reads only a network's coarsest maps. A U-Net also carries detail around those, and
+  Grad-CAM sees none of that.
 - **Rough** marks a map that its own run shows to be unsettled: over a quarter of it is noise, or
-  its sum is off. Choose more passes before you read its details.
-- **Deletion** blackens the pixels that a map calls most important, so the score should fall fast.
-  **Insertion** restores them from black, so it should rise fast. Scattered black pixels upset a
-  network whichever they are, which flatters speckled maps in Deletion: compare with the random
-  map. **MuFidelity** is the rank correlation between what a map claims for random cells and what
-  blackening them does. A lead that is too small to mean anything counts as a tie.
-- **Random weights.** ρ is the rank correlation between a method's two maps. A map, or its
-  sizes with the sign left out, can stay the same because it follows the picture's edges, or
-  merely the zone's place.
+  its sum is off. Choose more Effort, under More settings, before you read its details.
+- **In the ranking**, Deletion and Insertion are the mean score along their curves. MuFidelity is
+  the rank correlation between what a map claims for random squares and what blackening them does.
+  A lead that is too small to mean anything counts as a tie.
+- **With random weights**, ρ is the rank correlation between a method's two maps, and a method fails
+  from 0.3. “ρ of sizes” leaves out the signs. A map can stay the same because it follows the
+  picture's edges, or merely the zone's place.
 """)

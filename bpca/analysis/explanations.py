@@ -44,6 +44,11 @@ class Explanation(Displayed):
     def __repr__(self) -> str:
         return f"<Explanation of {self.zone}: {', '.join(self.results) or 'no maps'}>"
 
+    @property
+    def is_swapped(self) -> bool:
+        """Whether the pooling was put in after training."""
+        return not self.origin.startswith("trained")
+
     def map(self, method: str) -> np.ndarray:
         return self.results[method].maps[0].numpy()
 
@@ -141,7 +146,7 @@ def explain(
             )
     fractions = dict.fromkeys(jobs, 0.0)
     started = due = time.monotonic()
-    unseen = False
+    unseen, sent = False, 0
     while jobs:
         places = min(jobs, key=fractions.__getitem__)
         if (step := next(jobs[places], None)) is None:
@@ -152,10 +157,11 @@ def explain(
             results = {name: result.zone(index) for name, result in step.results.items()}
             found[place] = replace(found[place], results=results, finished=step.finished)
         unseen |= step.changed
-        partial, now = None, time.monotonic()
-        if unseen and now >= due:  # Drawing slows the work, so maps go out ever less often.
-            partial, unseen = list(found), False
-            due = now + min(0.2 + (now - started) / 3, 2)
+        partial, now, count = None, time.monotonic(), sum(len(each.results) for each in found)
+        # Drawing slows the work, so after a map's first version, they go out ever less often.
+        if unseen and (now >= due or count > sent):
+            partial, unseen, sent = list(found), False, count
+            due = now + min(0.7 + now - started, 3)
         report(sum(fractions.values()) / len(fractions), partial, METHODS[step.method].label)
     return found
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from bpca.analysis.explanations import Explanation, check_passes, explain, passes
 from bpca.analysis.zones import Subject, Zone
+from bpca.cache import cached
 from bpca.explain import METHODS, PRESETS, Fidelity, randomised, similarity
 from bpca.explain.metrics import DEFAULTS, count_fidelity_passes, fidelities
 from bpca.explain.run import Request
@@ -19,6 +20,7 @@ RANDOM = "random"
 LABELS = {name: method.label for name, method in METHODS.items()} | {RANDOM: "Random map"}
 STEPS = DEFAULTS["steps"]
 FIDELITY_SAMPLES = dict.fromkeys(PRESETS, DEFAULTS["samples"]) | {"quick": 64}
+VERDICTS = PASSES, FAILS, UNCLEAR = "Passes", "Fails", "Too rough to tell"
 
 _MAPS_SHARE = 0.65  # Of a ranking's time; scoring the maps takes the rest.
 _CURVES_TIE = 0.01  # Of the span of the scores on the curves.
@@ -165,35 +167,46 @@ class Likeness(NamedTuple):
     sizes: float
     is_rough: bool = False
     """Whether the trained network's map is, so that it would differ from any other."""
+    is_signed: bool = False
+
+    @property
+    def kept(self) -> float:
+        """Random weights push the score up or down by chance, so a map's negative is no new map."""
+        return abs(self.values) if self.is_signed else self.values
 
     @property
     def verdict(self) -> str:
-        if self.values >= _MUCH:
-            return "Hardly changes"
-        if self.values >= _LITTLE:
-            return "Partly changes"
-        if self.sizes >= _MUCH:
-            return "Same place, new signs"
-        return "Too rough to tell" if self.is_rough else "Depends on the model"
+        if self.kept >= _LITTLE:
+            return FAILS
+        return UNCLEAR if self.is_rough else PASSES
+
+    @property
+    def reason(self) -> str:
+        if self.verdict == FAILS:
+            change = "hardly changes" if self.kept >= _MUCH else "partly stays"
+            return change if self.values > 0 else f"{change}, but for its sign"
+        if self.verdict == UNCLEAR:
+            return "noise alone would change it"
+        return "same place, new signs" if self.sizes >= _MUCH else "a new map"
 
 
+@cached
 def likenesses(trained: Explanation, untrained: Explanation) -> dict[str, Likeness]:
-    """For each method that is finished, and not flat with trained weights."""
+    """For each finished method that is not flat with trained weights, from the most changed."""
     alike = {}
     for name in (name for name in METHODS if name in trained.finished & untrained.finished):
         before, after = (each.results[name].maps for each in (trained, untrained))
         if not flatness(before):
             sizes = similarity(before.abs(), after.abs())
-            is_rough = trained.results[name].is_rough
-            alike[name] = Likeness(similarity(before, after), sizes, is_rough)
-    return alike
+            facts = trained.results[name].is_rough, "against" in METHODS[name].sides
+            alike[name] = Likeness(similarity(before, after), sizes, *facts)
+    return dict(sorted(alike.items(), key=lambda item: max(abs(item[1].values), item[1].sizes)))
 
 
 def verdicts(trained: Explanation, untrained: Explanation) -> list[dict[str, object]]:
     """A row for each method, from the one that changed most."""
-    found = sorted(likenesses(trained, untrained).items(), key=lambda item: max(item[1][:2]))
     return [
         {"Method": LABELS[name], "ρ": alike.values, "ρ of sizes": alike.sizes}
-        | {"Verdict": alike.verdict}
-        for name, alike in found
+        | {"Verdict": alike.verdict, "Why": alike.reason}
+        for name, alike in likenesses(trained, untrained).items()
     ]

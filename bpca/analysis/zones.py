@@ -15,7 +15,12 @@ from bpca.errors import BpcaError
 from bpca.explain import border_zone, class_zone, common_border, connected_zone
 from bpca.progress import Report, tracked
 
-KINDS = {"class": "Class", "piece": "Piece", "border": "Its border", "between": "Between two"}
+KINDS = {
+    "class": "The whole class",
+    "piece": "One piece",
+    "border": "Its outline",
+    "between": "Where two meet",
+}
 
 Point = tuple[float, float]
 """Across and down the picture, each from 0 to 1."""
@@ -23,21 +28,21 @@ Point = tuple[float, float]
 
 @dataclass(frozen=True)
 class Zone:
-    """A class; its piece nearest to `point` (or its largest); or that piece's border."""
+    """A class; its piece nearest to `point` (or its largest); or that piece's outline."""
 
     index: int
     kind: str = "class"
     point: Point | None = None
     other: int = 0
-    """For `between`, the class across the border."""
+    """For `between`, the class across the outline."""
 
     def describe(self, classes: Sequence[str]) -> str:
         name = f"“{classes[self.index]}”"
         return {
             "class": name,
             "piece": f"one piece of {name}",
-            "border": f"the border of {name}",
-            "between": f"the border between {name} and “{classes[self.other]}”",
+            "border": f"the outline of {name}",
+            "between": f"the outline between {name} and “{classes[self.other]}”",
         }[self.kind]
 
     def name(self, classes: Sequence[str]) -> str:
@@ -90,7 +95,7 @@ class Subject(Displayed):
         return int(self.probabilities.argmax(0)[self._pixel(point)])
 
     def neighbour(self, zone: Zone) -> int:
-        """The class that shares the longest border with the zone's piece."""
+        """The class that shares the longest outline with the zone's piece."""
         others = [index for index in range(len(self.probabilities)) if index != zone.index]
         between = [replace(zone, kind="between", other=other) for other in others]
         return max(between, key=lambda z: int(self.target(z).count_nonzero()), default=zone).other

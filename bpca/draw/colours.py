@@ -9,11 +9,18 @@ import numpy as np
 from PIL import Image, ImageColor
 from plotly import colors
 
+FOR, AGAINST, UNSIGNED = "#FF3B1F", "#1F9BFF", "#FFE11F"
+"""Evidence, drawn over a grey picture. Its ramps have that grey at zero."""
+
+_PHOTO = "#606060"
 _PET = {"pet": "#00B8D9", "background": "#1B1B3A", "border": "#FFD400"}
 _RAMPS = {
     "sequential": colors.sequential.Viridis,
     "diverging": colors.diverging.RdBu_r,
     "grey": ["#000000", "#FFFFFF"],
+    "against-for": [AGAINST, _PHOTO, FOR],
+    "for": [_PHOTO, FOR],
+    "unsigned": [_PHOTO, UNSIGNED],
 }
 
 
@@ -33,7 +40,7 @@ class Scale:
     high: float
     label: str = ""
     ramp: str = "sequential"
-    """`sequential`, `diverging` or `grey`."""
+    """A key of `_RAMPS`."""
 
     @classmethod
     def shared(cls, maps: Iterable[np.ndarray], label: str = "", signed: bool = False) -> "Scale":

@@ -17,7 +17,8 @@ from bpca.draw.export import MEDIA_TYPES, Drawing, export
 from bpca.draw.sheet import Panel, Sheet, SheetRow
 from bpca.errors import BpcaError
 from bpca.files import write_atomically
-from bpca.views.explanations.figures import OPACITY, comparison
+from bpca.views.explanations.figures import comparison
+from bpca.views.explanations.overlays import OPACITY
 from bpca.views.feature_maps.figures import View, maps_sheet
 from bpca.views.segmentation.figures import segmentation_sheet
 

@@ -2,6 +2,7 @@
 
 import atexit
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ _LONGEST_PAUSE = 0.4
 
 _drawing: set[object] = set()
 _drawn = threading.Condition()
+_last_drawn = 0.0
 
 
 def _give_way() -> None:
@@ -40,6 +42,11 @@ def _is_present(user: str) -> bool:
 
 _QUEUE = Queue(_is_present, _give_way)
 atexit.register(_QUEUE.close)
+
+
+def last_busy() -> float:
+    """When a page was last being drawn or a job was in line, as `time.monotonic` counts."""
+    return time.monotonic() if _drawing or _QUEUE.is_busy else _last_drawn
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,9 @@ def _marked(drawing: bool) -> Iterator[None]:
     """Count this thread among those that draw pages, or leave it out, for a while."""
 
     def mark(on: bool) -> None:
+        global _last_drawn
         with _drawn:
+            _last_drawn = time.monotonic()
             (_drawing.add if on else _drawing.discard)(threading.current_thread())
             _drawn.notify_all()
 

@@ -87,6 +87,10 @@ class Queue:
         self._is_closed = False
         self._token = object()  # Tells this queue's finished jobs from all else in the cache.
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._line)
+
     def submit(
         self, user: str, key: Hashable, work: Callable[[Report], T], browser: str = ""
     ) -> Job[T]:

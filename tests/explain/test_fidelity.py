@@ -65,10 +65,14 @@ def test_verdicts_tell_a_map_that_follows_the_weights_from_one_that_does_not(ran
     sizes, signs = rand(20, 20), (rand(2, 20, 20) - 0.5).sign()
     ranks = np.argsort(np.argsort([sizes.flatten(), (sizes * signs[0]).flatten()]))
     assert similarity(sizes, sizes * signs[0]) == pytest.approx(np.corrcoef(ranks)[0, 1])
-    trained = explained(saliency=sizes, smoothgrad=sizes * signs[0], rise=sizes)
-    random = explained(saliency=sizes**2, smoothgrad=sizes * signs[1], rise=rand(20, 20))
-    assert {row["Method"]: row["Verdict"] for row in trust.verdicts(trained, random)} == {
-        "Saliency": "Hardly changes",
-        "SmoothGrad": "Same place, new signs",
-        "RISE": "Depends on the model",
+    trained = explained(saliency=sizes, smoothgrad=sizes * signs[0], rise=sizes, lime=sizes)
+    random = explained(
+        saliency=sizes**2, smoothgrad=sizes * signs[1], rise=rand(20, 20), lime=-sizes
+    )
+    rows = trust.verdicts(trained, random)
+    assert {row["Method"]: (row["Verdict"], row["Why"]) for row in rows} == {
+        "Saliency": ("Fails", "hardly changes"),
+        "SmoothGrad": ("Passes", "same place, new signs"),
+        "RISE": ("Passes", "a new map"),
+        "LIME": ("Fails", "hardly changes, but for its sign"),
     }

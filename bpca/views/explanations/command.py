@@ -30,7 +30,8 @@ Zones = Annotated[
     list[str] | None,
     typer.Option(
         "--zone",
-        help="CLASS, piece:CLASS, border:CLASS or between:CLASS/CLASS. It may be repeated.",
+        help="CLASS, piece:CLASS, border:CLASS (its outline) or between:CLASS/CLASS. "
+        "It may be repeated.",
         show_default="a segmenter's first class; a classifier's answer",
     ),
 ]
@@ -76,7 +77,7 @@ def explain(
     from bpca.cli.batch import list_inputs
     from bpca.data.images import load_image
     from bpca.explain.methods import COMMAND_DEFAULT, METHODS
-    from bpca.views.explanations.files import explanation_files, possible_names
+    from bpca.views.explanations.files import explanation_files, network_name, possible_names
     from bpca.views.explanations.score_table import ScoreTable
 
     inputs, point = list_inputs(images, folder), zones.parse_point(at)
@@ -98,7 +99,7 @@ def explain(
 
     outputs = OutputFolder(folder, overwrite)
     table = ScoreTable(outputs)
-    label = entry.name + (f"+{network.pooling}" if network.origin != "trained" else "")
+    label = network_name(network)
     weights = _digest(entry.path) if entry.path else entry.key if entry.module else ""
     digests = {item: _digest(item.path, weights) for item in inputs}
     prefixes = {item: table.claim(item.stem, digests[item], label) for item in inputs}

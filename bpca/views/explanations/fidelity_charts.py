@@ -4,9 +4,10 @@ import numpy as np
 import plotly.graph_objects as go
 
 from bpca.analysis.entries import operator
-from bpca.analysis.trust import LABELS, METRICS, RANDOM, STEPS, Ranking
+from bpca.analysis.trust import METRICS, RANDOM, STEPS, Ranking
 from bpca.cache import cached
 from bpca.draw.charts import GREY, frame
+from bpca.views.explanations.captions import winner
 
 _OTHERS = "#9DB2C4"
 
@@ -39,20 +40,12 @@ def _bar_chart(ranking: Ranking, metric: str) -> go.Figure:
     )
 
 
-def _outcome(leaders: list[str]) -> str:
-    if not leaders:
-        return "No method beats the random map"
-    if len(leaders) == 1:
-        return f"{LABELS[leaders[0]]} wins"
-    return f"A tie between {len(leaders)} methods"
-
-
 @cached
 def bar_charts(ranking: Ranking) -> dict[str, go.Figure]:
     """Each metric's chart, under a heading that names its winner, if it has one."""
     charts = {}
     for metric, about in METRICS.items():
-        heading = f"{about.label} ({about.better} is better)  \n{_outcome(ranking.leaders(metric))}"
+        heading = f"{about.label} ({about.better} is better)  \n{winner(ranking, metric)}"
         charts[heading] = _bar_chart(ranking, metric)
     return charts
 

@@ -7,12 +7,15 @@ from collections.abc import Iterable
 import numpy as np
 
 from bpca.analysis.explanations import Explanation
+from bpca.analysis.networks import Network
 from bpca.analysis.picture import Picture
 from bpca.draw import Format
 from bpca.draw.export import export
 from bpca.draw.sheet import Panel, Sheet, SheetRow
 from bpca.explain import METHODS
-from bpca.views.explanations.figures import OPACITY, backdrop, caption, overlays, zone_panel
+from bpca.views.explanations import captions
+from bpca.views.explanations.figures import summary, zone_panel
+from bpca.views.explanations.overlays import OPACITY, backdrop, overlays
 
 _SIDE = 512
 
@@ -20,6 +23,11 @@ _SIDE = 512
 def _name(zone: str, part: str, suffix: str) -> str:
     slug = re.sub(r"\W+", "-", zone)
     return f"{slug}_{part}.{suffix}"
+
+
+def network_name(network: Network) -> str:
+    """As tables and file names have it."""
+    return network.entry.name + (f"+{network.pooling}" if network.origin != "trained" else "")
 
 
 def possible_names(zones: Iterable[str], methods: Iterable[str], format: Format) -> set[str]:
@@ -39,8 +47,9 @@ def explanation_files(
     for method in found.results:
         label = METHODS[method].label
         [overlay], legends = overlays([found], method)
-        panel = Panel(grey, label, label, caption=caption(found, method), overlay=overlay)
-        row = SheetRow([panel], lead=zone_panel(picture.shown(_SIDE), found), legends=legends)
+        panel = Panel(grey, label, label, caption=captions.caption(found, method), overlay=overlay)
+        lead = zone_panel(picture.shown(_SIDE), found)
+        row = SheetRow([panel], f"{captions.network(found)}.", summary(method), lead, legends)
         sheet = Sheet(f"What the prediction of {found.zone} rests on", [row], picture.aspect)
         files[_name(zone, method, format)] = export(sheet, format, opacity=OPACITY)
     for name, values in found.arrays().items():

@@ -7,7 +7,7 @@ from bpca.analysis import explanations, networks, trust, zones
 from bpca.analysis.picture import Picture
 from bpca.data.samples import load_sample
 from bpca.explain import Attribution
-from bpca.views.explanations.figures import caption
+from bpca.views.explanations.captions import caption
 
 IG = "integrated-gradients"
 

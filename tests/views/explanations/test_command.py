@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 from bpca.analysis import networks
 from bpca.checkpoints import load_checkpoint, save_checkpoint
@@ -97,7 +98,8 @@ def test_an_overlay_is_drawn_with_the_scale_of_its_own_array(run, tmp_path, monk
     monkeypatch.setattr(explanation_files, "export", lambda s, *_, **__: sheets.append(s) or b"")
     run("--no-fidelity")
     values, [scale] = np.load(tmp_path / "out/photo_pet_saliency.npy"), sheets[0].rows[0].legends
-    assert scale.high == pytest.approx(np.percentile(values, 99.5), rel=0.05)
+    smoothed = gaussian_filter(values, len(values) / 64)
+    assert scale.high == pytest.approx(np.percentile(smoothed, 99.5), rel=0.05)
 
 
 def test_later_runs_keep_earlier_rows_and_a_repeat_replaces_only_its_own(run, photo, tmp_path):

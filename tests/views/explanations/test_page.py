@@ -3,15 +3,21 @@
 import json
 import re
 
+import numpy as np
 import pytest
 from PIL import Image
 
+from bpca import cache
 from bpca.analysis import explanations, networks, zones
 from bpca.analysis.picture import Picture
-from bpca.explain import METHODS
+from bpca.explain import METHODS, Attribution, Progress
 from bpca.models.vgg import weights_path
+from bpca.paths import ASSETS
+from bpca.progress import silent
+from bpca.ui import downloads
 from bpca.ui.picker import sample
 from bpca.views.explanations.figures import comparison
+from bpca.views.explanations.widgets import opening
 
 
 @pytest.fixture
@@ -37,7 +43,8 @@ def rows(app, title):
 def test_operators_stand_side_by_side_on_one_scale_and_lime_reports_on_itself(finished):
     lime, gradients = rows(finished(seeds=2), "What the prediction of “pet”")
     for row in (lime, gradients):
-        assert [panel["title"] for panel in row["panels"]] == ["Max", "Average", "BPCA"]
+        titles = [panel["title"] for panel in row["panels"]]
+        assert titles == ["Max", "Average (swapped in)", "BPCA (swapped in)"]
         assert len(row["legends"]) == 1 and None not in [p["overlay"] for p in row["panels"]]
     for panel in gradients["panels"]:
         assert float(re.search(r"Sum \S+ of \S+: (\S+)% off", panel["caption"])[1]) <= 5
@@ -57,10 +64,60 @@ def test_the_ranking_names_winners_and_the_curves_follow_the_link(finished):
 
 
 def test_the_check_shows_every_method_with_both_sets_of_weights(finished):
-    shown = rows(finished(view="check"), "Explaining “pet” with trained and random weights")
+    app = finished(view="check")
+    shown = rows(app, "Explaining “pet” with trained and random weights")
     random = [panel for row in shown if row["label"] == "Random weights" for panel in row["panels"]]
     assert [panel["title"] for panel in random] == [method.label for method in METHODS.values()]
-    assert "\nρ " in random[0]["caption"] and "ρ 1.00" not in random[0]["caption"]
+    assert "\nLikeness " in random[0]["caption"] and "1.00" not in random[0]["caption"]
+    failures = [panel["title"] for panel in random if panel["caption"].startswith("Fails")]
+    assert any(text.value.startswith(f"**{len(failures)} of ") for text in app.markdown)
+    for case in rows(app, "The clearest cases"):
+        method, _, verdict = case["label"].rpartition(" ")
+        assert (method in failures) == (verdict == "fails")
+
+
+def test_the_class_and_the_point_stay_with_their_picture(finished):
+    query = {"ops": "max", "methods": "saliency", "zone": "piece", "at": "0.2,0.2"}
+    app = finished(**query, **{"class": "[b]ghost"})
+    assert {"class", "at"} <= set(app.run().query_params)
+    app.session_state.state.shared["picture"] = "dog"  # As the picker does.
+    assert not {"class", "at"} & set(app.run().query_params)
+
+
+def test_the_command_writes_the_maps_that_the_page_offers(
+    finished, bpca, tiny, tmp_path, monkeypatch
+):
+    offered, names = {}, "occlusion,lime,integrated-gradients"
+    monkeypatch.setattr(downloads, "offer", lambda *_, arrays, **__: offered.update(arrays()))
+    pooling = networks.find(tiny).pooling
+    finished(ops=pooling, methods=names)
+    options = ["--checkpoint", tiny, "--method", names, "--preset", "quick", "--no-fidelity"]
+    bpca("explain", ASSETS / "samples/kitten.jpg", "--out", tmp_path / "out", *options)
+    for name in [*names.split(","), "target"]:
+        written = np.load(tmp_path / f"out/kitten_pet_{name}.npy")
+        np.testing.assert_array_equal(written, offered[f"{pooling}_{name}"])
+
+
+def test_the_page_opens_on_what_was_prepared(open_page, monkeypatch):
+    """Each stream is cut short, and every one that the page starts was started before."""
+    started = []
+
+    def sketch(model, image, targets, methods, seed, **_):
+        started.extend(methods)
+        maps = dict.fromkeys(methods, Attribution(image[:1]))
+        yield Progress(1, next(iter(methods)), maps, True, frozenset(methods))
+
+    monkeypatch.setattr(explanations, "stream", sketch)
+    cache.forget()
+    try:
+        opening.prepare(silent)
+        assert len(started) == 6
+        app = open_page("explanations")
+        if app.session_state.waiting:
+            app.session_state.job.done.wait(60)
+        assert len(started) == 6 and len(rows(app.run(), "What the prediction")) == 2
+    finally:
+        cache.forget()
 
 
 @pytest.mark.parametrize(

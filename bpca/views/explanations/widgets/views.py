@@ -7,7 +7,6 @@ from functools import partial
 import streamlit as st
 
 from bpca.analysis import explanations, trust
-from bpca.analysis.entries import operator
 from bpca.analysis.explanations import Explanation
 from bpca.analysis.picture import Picture
 from bpca.analysis.zones import Subject
@@ -16,7 +15,8 @@ from bpca.draw.sheet import Sheet
 from bpca.explain import METHODS
 from bpca.explain.run import Request
 from bpca.ui import charts, controls, downloads, jobs, sheet, stage, text
-from bpca.views.explanations import fidelity_charts, figures
+from bpca.views.explanations import captions, fidelity_charts, figures
+from bpca.views.explanations.files import network_name
 from bpca.views.explanations.widgets.zones import ClickableZone
 
 
@@ -71,23 +71,36 @@ def compare(choices: Choices, methods: Sequence[str], sign: str, seeds: int) -> 
 
 def rank(choices: Choices) -> None:
     """Every method's fidelity on one network, and the curves behind it."""
+    subject, zones = choices.subjects[0], [choices.chosen.zone]
     samples = trust.FIDELITY_SAMPLES[choices.preset]
-    zones = [choices.chosen.zone]
-    work = partial(trust.rank, choices.subjects[0], zones, choices.request(), choices.seed, samples)
+    work = partial(trust.rank, subject, zones, choices.request(), choices.seed, samples)
     outcome = jobs.run(("rank", choices), work, "Ranking")
     [ranking] = outcome.value or [trust.Ranking(choices.blank()[0])]
+    found = ranking.explanation
     with st.container():
         if ranking.scores:
             with stage.part("verdict"):
+                _headline(captions.overall(ranking), found)
                 charts.side_by_side(fidelity_charts.bar_charts(ranking))
+                st.caption(text.plain(captions.deletion_caveat(ranking)))
             with stage.part("curves"):
                 _curves(choices.picture, ranking)
-    choices.show(figures.every_method(choices.picture, ranking.explanation))
+    choices.show(figures.every_method(choices.picture, found))
     if ranking.scores:
-        found = ranking.explanation
-        title = f"Fidelity of explanations of {found.zone}, {operator(found.pooling).label} pooling"
-        figure = Charts(title, fidelity_charts.bar_charts(ranking))
-        downloads.offer("ranking", figure, rows=ranking.rows, arrays=found.arrays)
+        title = f"Fidelity of explanations of {found.zone}: {captions.network(found)}"
+        note = f"{captions.overall(ranking)} {captions.deletion_caveat(ranking)}"
+        figure = Charts(title, fidelity_charts.bar_charts(ranking), note)
+        rows = partial(_with_network, ranking.rows(), subject)
+        downloads.offer("ranking", figure, rows=rows, arrays=found.arrays)
+
+
+def _headline(verdict: str, found: Explanation) -> None:
+    about = f"Explaining {found.zone} with {captions.network(found)}."
+    st.markdown(f"**{text.plain(verdict)}** {text.plain(about)}")
+
+
+def _with_network(rows: list[dict[str, object]], subject: Subject) -> list[dict[str, object]]:
+    return [row | {"network": network_name(subject.network)} for row in rows]
 
 
 def _curves(picture: Picture, ranking: trust.Ranking) -> None:
@@ -112,13 +125,32 @@ def check(choices: Choices) -> None:
     work = partial(trust.randomisation, subject, zone, choices.request(), choices.seed)
     outcome = jobs.run(("check", choices), work, "Checking")
     trained, untrained = outcome.value or choices.blank() * 2
+    rows = trust.verdicts(trained, untrained) if outcome.done else []
+    with st.container():
+        if rows:
+            with stage.part("verdict"):
+                _outcomes(choices, trained, untrained)
     drawn = figures.before_and_after(choices.picture, trained, untrained)
     choices.show(drawn)
-    if outcome.done and (rows := trust.verdicts(trained, untrained)):
+    if rows:
         rounded = [
             {k: f"{v:z.2f}" if isinstance(v, float) else v for k, v in r.items()} for r in rows
         ]
-        with stage.part("verdict"):
+        with stage.part("table"):
             text.table(rounded, "How alike each method's maps are with trained and random weights")
+        table = partial(_with_network, rows, subject)
         arrays = partial(explanations.arrays, {"trained": trained, "random": untrained})
-        downloads.offer("check", drawn, opacity=choices.opacity, rows=lambda: rows, arrays=arrays)
+        downloads.offer("check", drawn, opacity=choices.opacity, rows=table, arrays=arrays)
+
+
+def _outcomes(choices: Choices, trained: Explanation, untrained: Explanation) -> None:
+    """Who passes and who fails, and the clearest case of each."""
+    alike = trust.likenesses(trained, untrained)
+    failures = sum(each.verdict == trust.FAILS for each in alike.values())
+    _headline(f"{failures} of {len(alike)} methods fail: their maps outlast the weights.", trained)
+    if (cases := figures.clearest(choices.picture, trained, untrained)).rows:
+        sheet.show(cases, "clearest", opacity=choices.opacity)
+    groups = captions.outcomes(alike).items()
+    st.markdown("  \n".join(f"**{verdict}:** {text.plain(names)}" for verdict, names in groups))
+    if trained.target.ndim > 1:
+        st.caption("A map can fail merely by marking the zone's place, which both networks share.")
