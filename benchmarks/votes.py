@@ -49,8 +49,8 @@ class Screen(Visitor):
             pass
         return view
 
-    def press(self, key: str) -> None:
-        self._run(WidgetState(id=self._widget(key).id, trigger_value=True))
+    def click(self, key: str) -> None:
+        self._run(WidgetState(id=self.widget(key).id, trigger_value=True))
 
     def follow(self, number: int) -> tuple[View, float]:
         """Come to a step. Returns the room's view of it, and when its page had come."""
@@ -69,7 +69,7 @@ def ask(presenter: Screen, phones: list[Screen], button: str, number: int) -> fl
     with ThreadPoolExecutor(len(phones) + 1) as threads:
         arriving = [threads.submit(phone.follow, number) for phone in phones]
         start = time.perf_counter()
-        presenter.press(button)
+        presenter.click(button)
         views, arrivals = zip(*(each.result() for each in arriving), strict=True)
         followed, cast = max(arrivals) - start, [0] * len(views[0]["choices"])
 
@@ -82,7 +82,7 @@ def ask(presenter: Screen, phones: list[Screen], button: str, number: int) -> fl
 
         hearing = [threads.submit(screen.hear_reveal) for screen in [presenter, *phones]]
         start = time.perf_counter()
-        presenter.press("lesson-reveal")
+        presenter.click("lesson-reveal")
         tallies, heard = zip(*(each.result() for each in hearing), strict=True)
     if any(tally != cast for tally in tallies):
         raise RuntimeError(f"The votes were {cast}, but the screens show {tallies}.")
@@ -106,7 +106,7 @@ def main() -> int:
         print(f"Seconds until the last of {len(phones)} phones has followed, is counted, and knows")
         print(f"{'step':>4}{'followed':>10}{'counted':>10}{'revealed':>10}")
         times = [ask(presenter, phones, f"start-{arguments.lesson}", 1)]
-        while presenter._widget("lesson-next").label == "Next":
+        while presenter.widget("lesson-next").label == "Next":
             times.append(ask(presenter, phones, "lesson-next", len(times) + 1))
     print(f"The slowest reveal took {max(times):.2f} s; the limit is {SECONDS_LIMIT:.0f} s.")
     return int(max(times) > SECONDS_LIMIT)

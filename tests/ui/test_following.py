@@ -5,7 +5,7 @@ import json
 import pytest
 
 from bpca.data.lessons import Lesson, Step
-from bpca.ui import ballot, guide, settings, step_banner
+from bpca.ui import ballot, guide, launch, settings, step_banner
 from bpca.ui.room import Place, Room
 
 PAGE = "how-pooling-works"
@@ -89,3 +89,17 @@ def test_a_presenters_other_page_follows_and_does_not_drag_the_class_back(
     for label in ("Reveal", "Next"):
         next(button for button in phone.button if button.label == label).click().run()
     assert where(laptop.run()) == ("ours", "2", "noise") and room.poll().place == SECOND
+
+
+def test_the_terminal_prints_the_presenters_link_apart_from_the_classs(bpca, monkeypatch):
+    monkeypatch.setattr(settings, "current", settings.Settings())
+    monkeypatch.setattr(launch, "serve", lambda *_, **__: None)
+    command = "dashboard", "--classroom", "--host", "127.0.0.1"
+    _, out, _ = bpca(*command)
+    code, key = settings.current.class_code, settings.current.presenter_key
+    (line,) = (line for line in out.splitlines() if key in line)
+    assert line.endswith(f"/?presenter={key}") and code not in line and f"/?code={code}" in out
+    for name in ("BPCA_CLASS_CODE", "BPCA_PRESENTER_KEY"):
+        monkeypatch.setenv(name, "abcd2345")
+    status, _, err = bpca(*command)
+    assert status and "must differ" in err
