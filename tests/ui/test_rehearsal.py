@@ -1,11 +1,12 @@
 """A step's link is judged by its own page."""
 
 import threading
+from unittest.mock import Mock
 from urllib.parse import parse_qsl
 
 import pytest
 
-from bpca import paths
+from bpca import BpcaError, paths
 from bpca.data.lessons import Step
 from bpca.ui import guide, jobs
 from bpca.ui.rehearsal import checker, faults, rehearse
@@ -84,6 +85,15 @@ def test_what_share_keeps_from_another_view_is_no_fault(open_page):
 def test_a_control_that_waits_for_a_job_is_checked_too(random_vgg):
     (found,) = faults.check(step("feature-maps?network=cifar100-max&ops=max&block=6"))
     assert found == "“block” cannot be “6”. It takes one of 0, 1, 2, 3, 4, 5."
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"), [(BpcaError("Too big."), "Too big."), (KeyError(), "Something went wrong")]
+)
+def test_a_page_that_stops_is_a_fault(monkeypatch, error, cause):
+    monkeypatch.setattr("bpca.analysis.grids.generated", Mock(side_effect=error))
+    (found,) = faults.check(step(f"{GRID}?stride=1"))
+    assert found.startswith(f"its page stops: {cause}")
 
 
 def test_a_missing_download_is_named_and_is_no_fault(monkeypatch):

@@ -14,6 +14,8 @@ from bpca.ui.rehearsal import headless
 from bpca.ui.rehearsal.elements import Element, assemble
 from bpca.ui.rehearsal.settings import Setting, describe
 
+_FAILED = "Something went wrong. The terminal has the cause."
+
 
 @dataclass
 class Rehearsal:
@@ -51,7 +53,7 @@ def link(step: Step) -> dict[str, str]:
 
 def _run(session: headless.Session, step: Step, *, starts_jobs: bool) -> tuple[Rehearsal, bool]:
     """One run of the page, and whether it wants another, as one that plays frames does."""
-    found, barrier = Rehearsal(stopped=True), _Barrier()
+    found, barrier = Rehearsal(stopped=True, error=_FAILED), _Barrier()
     readings: dict[str, state.Reading] = {}
 
     def script() -> None:
@@ -64,6 +66,7 @@ def _run(session: headless.Session, step: Step, *, starts_jobs: bool) -> tuple[R
                 with suppress(shell.Finished):
                     page.run()
                     found.stopped = False
+                found.error = ""
             except BpcaError as error:
                 found.error = str(error)
             found.waiting = bool(st.session_state.waiting) if starts_jobs else barrier.met

@@ -47,9 +47,8 @@ class Session:
         self.id, self.state, self._scripts = session_id, SessionState(), ScriptCache()
 
     def run(self, script: Callable[[], None], query: str = "", page: str = "") -> list[ForwardMsg]:
-        """What a browser would be sent. An error in `script` is raised here."""
+        """What a browser would be sent. Streamlit prints any error in `script` to the terminal."""
         sent: list[ForwardMsg] = []
-        errors: list[Exception] = []
         over = threading.Event()
 
         def heard(_runner: ScriptRunner, event: ScriptRunnerEvent, **about: Any) -> None:
@@ -59,10 +58,6 @@ class Session:
                 sent.append(about["forward_msg"])
             elif event == ScriptRunnerEvent.SHUTDOWN:
                 over.set()
-
-        def failed(error: Exception) -> bool:
-            errors.append(error)
-            return True
 
         runner = ScriptRunner(
             session_id=self.id,
@@ -75,15 +70,13 @@ class Session:
             fragment_storage=MemoryFragmentStorage(),
             pages_manager=PagesManager(_APP, self._scripts, disable_pages_directory=True),
             event_loop=(loop := asyncio.new_event_loop()),
-            on_script_error=failed,
+            on_script_error=lambda _error: True,
             script_entrypoint=script,
         )
         runner.on_event.connect(heard)
         runner.start()
         over.wait()
         loop.close()
-        if errors:
-            raise errors[0]
         return sent
 
 
