@@ -64,7 +64,9 @@ class Visitor(ExitStack):
         cookies = {"Cookie": "; ".join(f"{k}={v}" for k, v in self.http.cookies.items())}
         stream = f"ws{self.address.removeprefix('http')}/_stcore/stream"
         return self.enter_context(
-            connect(stream, additional_headers=cookies, max_size=None, proxy=None)
+            connect(
+                stream, additional_headers=cookies, max_size=None, proxy=None, ping_interval=None
+            )
         )
 
     def _receive(self) -> ForwardMsg:
@@ -120,6 +122,10 @@ class Visitor(ExitStack):
     def change(self, name: str, **value: Any) -> float:
         """Set the widget of a URL parameter. `value` is a field of `WidgetState`."""
         return self._run(WidgetState(id=self.widget(f"--{name}").id, **value))
+
+    def press(self, label: str) -> float:
+        button = next(each for each in self.elements if getattr(each, "label", "") == label)
+        return self._run(WidgetState(id=button.id, trigger_value=True))
 
     def poll(self) -> None:
         """Wait, and ask for a job's progress, as a browser would."""

@@ -77,6 +77,7 @@ def room(size: int = 0) -> Iterator[None]:
             _held.stack.enter_context(allowance.share(size))
             _held.allowance = allowance
             if allowance is _large:
+                tidy()
                 _held.stack.callback(tidy)
         yield
 
