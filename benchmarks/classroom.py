@@ -199,7 +199,10 @@ def main() -> int:
     parser.add_argument("names", nargs="*", default=["load", "memory"])
     parser.add_argument("--uploads", type=int, default=UPLOADS)
     arguments = parser.parse_args()
-    parts = {"load": load, "memory": partial(memory, uploads=arguments.uploads)}
+    parts: dict[str, Callable[[Server], bool]] = {
+        "load": load,
+        "memory": partial(memory, uploads=arguments.uploads),
+    }
     environment, passed = os.environ | {"BPCA_CLASS_CODE": CODE}, []
     for name in arguments.names:
         with tempfile.TemporaryFile("w+") as log:

@@ -47,7 +47,7 @@ class Marked:
 def work_bytes(picture: Image.Image) -> int:
     """The most that reading a mask and scoring against it take, beside its decoded pixels."""
     if picture.has_transparency_data and picture.mode != "P":
-        each = 32
+        each = 32.0
     else:
         each = 5.5 if picture.mode in ("1", "L", "P") else 12
     return int(each * picture.width * picture.height)

@@ -69,7 +69,7 @@ def _own_shelf() -> _Shelf:
     browser, now = browser_id(), time.monotonic()
     while _shelves and now - next(iter(_shelves.values())).used > HOURS * 3600:
         _shelves.popitem(last=False)
-    shelf = _shelves[browser] = _shelves.pop(browser, None) or _Shelf()
+    shelf = _shelves[browser] = _shelves.pop(browser, _Shelf())
     shelf.used = now
     return shelf
 
