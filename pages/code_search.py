@@ -19,12 +19,13 @@ SENTENCES = {
     "staqc": "Our runs on Stack Overflow's questions (**dots**) stand beside the published figures "
     "(**diamonds**), which are quoted.",
 }
+POOLING = "*Pooling here:* max or the average of a text's word vectors, whatever its length."
 
 sentence = shell.heading()
 bar = controls.toolbar()
 with bar:
     view = controls.choice("view", "View", VIEWS)
-sentence.markdown(SENTENCES[view])
+sentence.markdown(f"{SENTENCES[view]}  \n{POOLING}")
 if view == "staqc":
     with bar:
         titles = {name: sweep.title for name, sweep in sweeps.SWEEPS.items()}
@@ -65,7 +66,8 @@ with st.expander("How to read this"):
   which it averages, and one for code. *CNN* pools filters' responses to runs of tokens.
 - **Marks.** With max pooling, a token's share is the part of the channels that it wins. With the
   others, it is its weight times its vector's length. A word that is struck out was never seen in
-  training, and counts for nothing. Faint code lies past the 150 tokens that are read.
+  training, and counts for nothing in the vector; snippets that hold it are added *by keyword*.
+  Faint code lies past the 150 tokens that are read.
 - **1-D BPCA** is our extension, not the source's. It standardises each token's vector, and weighs
   the tokens by the principal axis of their correlations.
 - **MRR** is the mean of one over the right snippet's rank among 50: 1 is perfect, and chance is

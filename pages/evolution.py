@@ -26,9 +26,10 @@ SENTENCES = {
     "recurrent": "Networks evolve a **memory**: after each bit, they say whether the string so far "
     "obeys a rule.",
     "autoencoder": "Does breeding help backpropagation, if each has the **same number of steps**?",
-    "rule": "Evolution weighs a block's four **positions** and four **ranks**. Does it find max, "
+    "rule": "Evolution weighs a window's four **positions** and four **ranks**. Does it find max, "
     "the average, or neither?",
 }
+POOLING = "*Pooling here:* evolution needs no gradient, so in Pooling rule it can design a pooling."
 ON_TABLES = ("trainers", "elm", "topology")
 BUDGETS = {n: f"{n:,}" for n in (500, 1000, 2000, 5000, 10_000, 20_000, trainers.MOST_BUDGET)}
 
@@ -37,7 +38,7 @@ shown: dict[str, Any] = {}  # What changes only the drawing.
 sentence = shell.heading()
 with controls.toolbar():
     view = controls.choice("view", "View", VIEWS, wrap=True)
-    sentence.markdown(SENTENCES[view])
+    sentence.markdown(f"{SENTENCES[view]}  \n{POOLING}")
     if view == "topology":
         last = epnet.GENERATIONS
         shown["generation"] = controls.number("generation", "Generation", 0, last, last, width=260)

@@ -5,9 +5,16 @@ from typing import Any
 import streamlit as st
 
 from bpca.analysis import maps, networks
-from bpca.draw.sheet import Sheet
 from bpca.ui import controls, downloads, models, picker, sheet, shell, stage, text
-from bpca.views.feature_maps.figures import ORDERS, SCALES, VIEWS, View, maps_sheet, top_five
+from bpca.views.feature_maps.figures import (
+    ORDERS,
+    SCALES,
+    VIEWS,
+    View,
+    maps_figure,
+    maps_sheet,
+    top_five,
+)
 
 QUESTIONS = {
     "same": "Every operator gets **the same maps**, so any difference is the operator's own.",
@@ -18,11 +25,16 @@ QUESTIONS = {
 OTHER_SWAP = QUESTIONS["swap"].replace("max pooling", "the layers that shrink the maps")
 MOST_BUTTONS = 8
 
+TERMS = (
+    "A *block* is a few convolutions and then a pooling; a *channel* is the map of one filter. "
+    + text.BPCA
+)
+
 sentence = shell.heading()
 picture = picker.pick()
 
 
-def compare() -> tuple[maps.MapComparison, Sheet]:
+def compare() -> tuple[maps.MapComparison, View]:
     main, more = controls.toolbar(), controls.more()
     with main:
         mode = controls.choice("mode", "Compare", maps.MODES)
@@ -43,7 +55,7 @@ def compare() -> tuple[maps.MapComparison, Sheet]:
             calibrated = mode == "same" or controls.switch("calibrate", "Calibrate", True)
             choices = maps.choices(mode, base, poolings, calibrated)
     replaces_max = mode != "swap" or choices[0].entry.pooling == "max"
-    sentence.markdown(QUESTIONS[mode] if replaces_max else OTHER_SWAP)
+    sentence.markdown(f"{QUESTIONS[mode] if replaces_max else OTHER_SWAP}  \n{TERMS}")
 
     comparison = models.compute(
         [choice.entry for choice in choices],
@@ -64,7 +76,8 @@ def compare() -> tuple[maps.MapComparison, Sheet]:
             if comparison.channels_match:
                 order = controls.choice("order", "Order", ORDERS, style="menu", width=200)
             counted = "Channel" if order == "number" else "Place in the order"
-            channel = controls.number("channel", counted, 0, last, 0)
+            with main:
+                channel = controls.number("channel", counted, 0, last, 0)
         scale = controls.choice("scale", "Scale", SCALES, style="menu", width=160)
         differences = controls.switch("differences", "Differences")
 
@@ -74,16 +87,16 @@ def compare() -> tuple[maps.MapComparison, Sheet]:
         with stage.part("classes"), st.container(horizontal=True, vertical_alignment="center"):
             sheet.photo(picture.shown(), picture.name)
             text.table(answers, "Each network's five likeliest classes")
-    drawn = maps_sheet(comparison, View(show, channel, block, scale, differences, order))
+    view = View(show, channel, block, scale, differences, order)
     with stage.part("maps"):
-        sheet.show(drawn, "maps")
-    return comparison, drawn
+        sheet.show(maps_sheet(comparison, view), "maps")
+    return comparison, view
 
 
 latest = shell.region(compare)
 downloads.offer(
     "feature-maps",
-    lambda: latest()[1],
+    lambda: maps_figure(*latest()),
     rows=lambda: latest()[0].figures(),
     arrays=lambda: latest()[0].arrays(),
 )
@@ -93,10 +106,10 @@ with st.expander("How to read this"):
     st.markdown("""
 - **Scales.** The maps of a row share the colour bar beside it. BPCA's outputs are signed scores,
   not the input's units, so *Standardised* shows each panel less its own mean, over its own standard
-  deviation. *Raw values* shows what the next layer really receives. Pointing at a cell always
-  gives raw values.
+  deviation. *Raw values* shows what the next layer really receives. Pointing at a cell gives
+  both.
 - **Structure** is the correlation between a map and its pooled form, enlarged again. Averaging is
-  the least-squares summary of a block, so it tends to lead. **Edges** is the share of a map's
+  the least-squares summary of a window, so it tends to lead. **Edges** is the share of a map's
   steepest tenth that is still among the steepest tenth afterwards. Both are means over all
   channels.
 - **Most different first** orders each block's channels by the mean gap between two operators'

@@ -24,13 +24,16 @@ SENTENCES = {
     "policy": "Nobody set these weights: the selector was **rewarded** for accuracy gained on "
     "other forests.",
 }
+POOLING = (
+    "*Pooling here:* in Crowns, it turns a tree's picture into what the classifier learns from."
+)
 FEATURES = {"traits": "The true traits"} | {n: f"Crowns, {p.label}" for n, p in POOLINGS.items()}
 
 sentence = shell.heading()
 bar, usual = controls.toolbar(), Setup()
 with bar:
     view = controls.choice("view", "View", VIEWS)
-sentence.markdown(SENTENCES[view])
+sentence.markdown(f"{SENTENCES[view]}  \n{POOLING}")
 if view == "policy":
     findings.show(comparisons.policy_findings(bundled_policy()))
     shell.stop()

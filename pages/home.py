@@ -20,7 +20,7 @@ WAYS_ON = {
 shell.heading(
     "Pooling shrinks a map by keeping one value from each 2×2 window. "
     "**Which value** decides what a network gets to see.  \n"
-    "BPCA (blockwise principal component analysis) keeps the pattern in which windows vary most. "
+    "BPCA (block principal component analysis) keeps the pattern in which windows vary most. "
     "In a photo that is their brightness, so there it looks like the average.",
     title="BPCA Explorer",
 )

@@ -8,9 +8,11 @@ from bpca.ui import board, controls, downloads, picker, sheet, shell, stage, tex
 from bpca.views.how_pooling_works import widgets, window_boards
 from bpca.views.how_pooling_works.bpca_steps import rebuilt_sheet, steps_board
 from bpca.views.how_pooling_works.channels import channels_board, channels_sheet
+from bpca.views.how_pooling_works.purpose import purpose_rows, purpose_sheet
 
 VIEWS = {
     "window": "Arithmetic",
+    "why": "Why pool?",
     "shift": "Shift",
     "gradient": "Gradient",
     "bpca": "BPCA",
@@ -18,49 +20,63 @@ VIEWS = {
 }
 SENTENCES = {
     "window": "Point at a cell, or press Play: **each window becomes one output**, and each "
-    "operator shows how.",
+    f"operator shows how. {text.BPCA}",
+    "why": "Each *block* is two convolutions. With pooling between them, a cell soon **sees the "
+    "whole picture**, and smaller maps **cost far less**.",
     "shift": "Move the input a little. An operator that **ignored small shifts** would give the "
     "same output, with a consistency of 1.",
     "gradient": "Earlier layers learn only from **the gradient that gets through**. Point at a "
     "window to see where its output sends it.",
-    "bpca": "BPCA finds the **direction in which the blocks differ most**, and keeps each block's "
-    "place along it.",
-    "published": "Each value has its **channel's colour**. Follow it to the output: the thesis's "
-    "published code mixes the channels, and the method that it describes does not.",
+    "bpca": "BPCA (block principal component analysis) finds the **direction in which the windows "
+    "differ most**, and keeps each window's place along it.",
+    "published": "Each value has the colour of its **channel**, one filter's map. The master's "
+    "thesis that tried BPCA in networks keeps channels apart, but its published code mixes them.",
 }
 
 sentence = shell.heading()
 with controls.toolbar("views"):
-    view = controls.choice("view", "Section", VIEWS, label_visibility="collapsed", size="small")
+    view = controls.choice(
+        "view", "Section", VIEWS, label_visibility="collapsed", size="small", wrap=True
+    )
 sentence.markdown(SENTENCES[view])
 
 picture = None
 if view == "published":
     board.show(channels_board(), view)
-else:
-    bar = controls.toolbar("grid")
+elif view != "why":
+    bar, more = controls.toolbar("grid"), controls.more()
     with bar:
         source = controls.choice("input", "Input", SOURCES, style="menu", width=170)
         if view == "shift":
             by = controls.choice("shift", "Shift", (1, 2, 3, 4))
-        controls.fold()
     picture = picker.pick() if source == "picture" else None
-    with bar:
+    with more:
         editor = widgets.choose_grid(source, picture)
-        kernel = controls.choice("kernel", "Kernel", (2, 3, 4))
+    with bar if view in ("window", "bpca") else more:
+        kernel = controls.choice("kernel", "Kernel", (2, 3, 4), help="The window's side")
         if view == "bpca":
             keep = controls.number("keep", "Components to keep", 1, kernel**2, 1)
         else:
-            stride = controls.choice("stride", "Stride", (1, 2, 3, 4), kernel)
+            stride = controls.choice("stride", "Stride", (1, 2, 3, 4), kernel, help="Its step")
+    with more:
+        if view == "window":
+            editor = editor.padded(controls.choice("padding", "Padding", range(kernel // 2 + 1)))
+        if view != "bpca":
             window = Window(len(editor.grid.values), kernel, stride)
             poolings = controls.poolings(most=4)
 
 if view == "window":
     editor.show(window_boards.window_board(editor.grid, window, poolings), view)
     with stage.part("size"):
-        st.markdown(window_boards.size_formula(window))
+        st.markdown(window_boards.size_formula(window, editor.grid.padding))
     with stage.part("code"):
-        st.code(window_boards.torch_lines(window, poolings), wrap_lines=True)
+        st.code(window_boards.torch_lines(window, poolings, editor.grid.padding), wrap_lines=True)
+elif view == "why":
+    drawn = purpose_sheet(picture := picker.pick())
+    with stage.part("reach"):
+        sheet.show(drawn, "reach")
+    st.caption("The bright square is a cell's *receptive field*. Costs are multiplications.")
+    downloads.offer("why-pool", drawn, rows=purpose_rows)
 elif view == "gradient":
     editor.show(window_boards.gradient_board(editor.grid, window, poolings), view)
 elif view == "shift":
@@ -91,6 +107,8 @@ with st.expander("How to read this"):
 - **Pointing.** A click or a tap pins a window, and a second one changes an input. With the
   keyboard, Tab goes to a grid, the arrows move, Space plays, Enter pins, Esc lets go, and typing
   a number replaces an input. A dashed frame is a receptive field that is wider than the window.
+- **Padding** adds cells round the input, so that windows also centre on its edge. Here they repeat
+  the edge. `nn.MaxPool2d(padding=1)` gives the same outputs; `nn.AvgPool2d` would add zeros.
 - **BPCA's outputs are scores**, not the input's units. Each position in the window is standardised
   over all windows, and the axis is fitted to all of them, so changing one number moves every
   output a little. That is also why its gradient reaches beyond the window.
@@ -98,6 +116,6 @@ with st.expander("How to read this"):
   are equal, 0 if they are unrelated, and negative if they are opposed. A shift by a whole stride
   should move the output by one cell, so that move is undone first. Cells that leave on the right
   come back on the left. The whole picture is taken in grey, at {PICTURE_SIDE}×{PICTURE_SIDE}.
-- **The published layer** reads a block pixel by pixel, with all of a pixel's channels together,
+- **The published layer** reads a window pixel by pixel, with all of a pixel's channels together,
   and cuts that into rows of four. On one channel it equals BPCA.
 """)

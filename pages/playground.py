@@ -3,7 +3,7 @@
 import streamlit as st
 
 from bpca.pooling import POOLINGS
-from bpca.ui import controls, shell
+from bpca.ui import controls, shell, text
 from bpca.views.playground import widgets
 from bpca.views.playground.network import FILTERS, HIDDEN, NONE, Design, operator
 from bpca.views.playground.race import MOST_NOISE, MOST_SHIFT, SEEDS, WINDOWS, Setup
@@ -25,7 +25,7 @@ with controls.more():
     global_pooling = controls.switch("global", "Global pooling: keep only each map’s mean")
 sentence.markdown(
     f"**{TASKS[task].question}** Tiny networks learn the answer, and differ only in their "
-    "*pooling*: how they shrink each window of pixels to one value."
+    "*pooling*: how they shrink each window of pixels to one value. " + text.BPCA
 )
 
 design = Design(window, convolutions, global_pooling)
@@ -34,7 +34,7 @@ widgets.watch(Setup(task, noise, shift, design, range(seed, seed + SEEDS)), pool
 with st.expander("How to read this"):
     st.markdown(f"""
 - **Pooling** cuts a picture into small windows, and keeps one value of each. **Max** keeps the
-  largest, and the **average** keeps the mean. **BPCA** (block-based principal component analysis)
+  largest, and the **average** keeps the mean. **BPCA** (block principal component analysis)
   fits a small filter to each picture, and *standardises* the result: every picture comes out with
   the same brightness and contrast.
 - **A network** pools a {SIDE}×{SIDE} picture, and hands the *pooled map* to {HIDDEN} neurons that

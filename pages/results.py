@@ -4,15 +4,17 @@ from bpca.ui import controls, shell
 from bpca.views.results import widgets
 
 THESIS = (
-    "The thesis on blockwise principal component analysis (BPCA), run again. Its figures are "
-    "**quoted** and ours come from other data, so judge the operators against **each other**."
+    "The master's thesis that tried BPCA (block principal component analysis) as a pooling, run "
+    "again. Its figures are **quoted** and ours come from other data, so judge the operators "
+    "against **each other**."
 )
 VIEWS = {
     "when": (
         "Which pooling, when",
         widgets.which_pooling,
-        "The average and BPCA (blockwise principal component analysis) against max pooling. "
-        "**Right of the line** beats max; a bar that crosses it shows no clear difference.",
+        "The average and BPCA (block principal component analysis) against max pooling. "
+        "**Right of the line** beats max; a bar that crosses it shows no clear difference. "
+        "The score is accuracy or, for masks, *mIoU*: their overlap with the true ones.",
     ),
     "verdicts": ("The thesis", widgets.verdicts, THESIS),
     "runs": ("Trainings", widgets.trainings, "How the bundled networks, and yours, **learned**."),

@@ -9,14 +9,16 @@ from bpca.ui import controls, downloads, models, picker, sheet, shell, stage, te
 from bpca.ui.uploads import upload
 from bpca.views.segmentation.figures import (
     luck_line,
+    mask_stem,
     score_table,
     segmentation_parts,
     segmentation_sheet,
+    titles,
 )
 
 shell.heading(
     "Networks that differ only in their pooling label each pixel. "
-    "Look along the **border**, where they part ways most."
+    f"Look along the **animal's edge**, where they part ways most.  \n{text.BPCA}"
 )
 chosen = picker.pick()
 bar = controls.toolbar()
@@ -58,6 +60,10 @@ st.caption(f"Segmented on the {text.plain(predictions[0].device)} in {millisecon
 if scores := score_table(predictions):
     with stage.part("scores"):
         text.table(scores, "Each model's scores against the true mask")
+        st.caption(
+            "IoU is the area that both masks give a class, over the area that either does; mIoU is "
+            "its mean over the classes. Dice counts the shared area twice. All run from 0 to 1."
+        )
 for note in segmentation.notes(predictions):
     st.caption(text.plain(note))
 if own:
@@ -81,5 +87,9 @@ downloads.offer(
     opacity=opacity,
     rows=lambda: segmentation.figures(predictions),
     arrays=lambda: {p.entry.name: p.values(picture.image.size) for p in predictions},
+    masks={
+        mask_stem(p): (title, p.png)
+        for p, title in zip(predictions, titles(predictions), strict=True)
+    },
 )
 picker.credit(picture)

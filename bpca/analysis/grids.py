@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
@@ -34,10 +34,27 @@ class NumberGrid:
     crop: tuple[float, float, float, float] = (0, 0, 1, 1)
     """Top, left, height and width, as shares of the picture."""
     origin: str = ""
+    padding: int = 0
+    """How many cells on each side of `values` only repeat the edge."""
 
     @property
     def key(self) -> tuple[object, ...]:
-        return self.values.tobytes(), self.crop, self.origin
+        return self.values.tobytes(), self.crop, self.origin, self.padding
+
+    @property
+    def own(self) -> np.ndarray:
+        """The values without the padding."""
+        inside = slice(self.padding, len(self.values) - self.padding)
+        return self.values[inside, inside]
+
+    def padded(self, by: int) -> "NumberGrid":
+        return replace(self, values=np.pad(self.own, by, "edge"), padding=by)
+
+    def place(self, index: int) -> tuple[int, int]:
+        """The row and column of `own` that a cell of `values` is, or repeats."""
+        row, column = np.subtract(divmod(index, len(self.values)), self.padding)
+        last = len(self.own) - 1
+        return int(np.clip(row, 0, last)), int(np.clip(column, 0, last))
 
     def edited(self, edits: Edits) -> "NumberGrid":
         """A copy with new values. Edits that lie outside the grid wait for a larger one."""

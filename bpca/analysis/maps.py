@@ -167,12 +167,17 @@ class MapComparison(Displayed):
         ]
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """Every pooled map, as `<operator>_block<n>`."""
-        return {
-            f"{column.name}_block{number}": block.after
-            for column in self.columns
-            for number, block in enumerate(column.blocks, start=1)
-        }
+        """Every pooled map, as `<operator>_block<n>`, and the maps before it was pooled.
+
+        Those are `before_block<n>` if all operators share them, or `<operator>_before_block<n>`.
+        """
+        arrays = {}
+        for column in self.columns:
+            before = "before" if self.mode == "same" else f"{column.name}_before"
+            for number, block in enumerate(column.blocks, start=1):
+                arrays[f"{before}_block{number}"] = block.before
+                arrays[f"{column.name}_block{number}"] = block.after
+        return arrays
 
 
 def standardised(maps: np.ndarray) -> np.ndarray:

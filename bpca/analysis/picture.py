@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from bpca.data.images import quarter_turn, to_tensor, within
+from bpca.data.images import full_size, quarter_turn, to_tensor, within
 from bpca.data.masks import TrueMask
 from bpca.files import readable
 
@@ -43,7 +43,8 @@ class Picture:
         original: Callable[[], Image.Image] | None = None,
     ) -> "Picture":
         name = readable(name)
-        about = (image.size, quarter_turn(image), name, credit, mask and mask.key, bool(original))
+        shape = image.size, full_size(image), quarter_turn(image)
+        about = (shape, name, credit, mask and mask.key, bool(original))
         digest = hashlib.sha256(repr(about).encode() + image.tobytes())
         return cls(digest.hexdigest(), name, image, mask, credit, original)
 

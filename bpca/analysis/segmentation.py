@@ -15,10 +15,10 @@ from bpca.analysis.picture import Picture
 from bpca.cache import cached
 from bpca.checkpoints import find_checkpoint, read_card
 from bpca.data.changes import UNCHANGED, Condition
-from bpca.data.images import to_tensor
+from bpca.data.images import full_size, to_tensor
 from bpca.data.marks import UNLABELLED
 from bpca.data.mask_key import MaskKey
-from bpca.data.masks import TrueMask, fitted
+from bpca.data.masks import TrueMask, fitted, mask_png
 from bpca.devices import describe
 from bpca.display import Displayed
 from bpca.errors import BpcaError
@@ -95,6 +95,12 @@ class Prediction(Displayed):
     def values(self, size: tuple[int, int]) -> np.ndarray:
         """The mask in the values of the network's training masks, as `bpca segment` writes it."""
         return np.array(trained_key(self.entry).values, np.uint8)[self.mask(size)]
+
+    def png(self) -> bytes:
+        """The file that `bpca segment` writes: those values, at the size of the picture's file."""
+        width, height = size = full_size(self.picture.image)
+        with room(3 * width * height):
+            return mask_png(self.mask(size), trained_key(self.entry))
 
 
 @cached

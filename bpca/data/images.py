@@ -42,7 +42,7 @@ IMAGE_SUFFIXES = tuple(suffix for suffixes in _FORMATS.values() for suffix in su
 
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
-_TURN = "quarter_turn"
+_TURN, _FULL_SIZE = "quarter_turn", "full_size"
 _TOO_MANY_PIXELS = f"the limit is {MAX_PIXELS // 10**6} megapixels. Save a smaller copy."
 
 # Pillow warns below our pixel limit, and about odd metadata that does no harm. These filters are
@@ -65,8 +65,16 @@ def load_image(source: Source, *, max_side: int | None = None, name: str = "") -
     with memory.room():
         picture, turn = _stored(source, name or file_name(source), copy_bytes, max_side)
         flat = viewed(picture, turn, max_side)
+    width, height = picture.info[_FULL_SIZE]
     flat.info = {_TURN: turn} if turn in QUARTER_TURNS else {}
+    if max_side:
+        flat.info[_FULL_SIZE] = (height, width) if turn in QUARTER_TURNS else (width, height)
     return flat
+
+
+def full_size(picture: Image.Image) -> tuple[int, int]:
+    """The upright size of the file that a picture was loaded, or reduced, from."""
+    return picture.info.get(_FULL_SIZE, picture.size)
 
 
 def quarter_turn(picture: Image.Image) -> Image.Transpose | None:
@@ -79,7 +87,9 @@ def within(picture: Image.Image, side: int) -> Image.Image:
     """The picture, reduced if need be to fit a square."""
     if (size := fitting(picture.size, side)) == picture.size:
         return picture
-    return picture.resize(size, Image.Resampling.BILINEAR, reducing_gap=GAP)
+    reduced = picture.resize(size, Image.Resampling.BILINEAR, reducing_gap=GAP)
+    reduced.info[_FULL_SIZE] = full_size(picture)
+    return reduced
 
 
 def file_name(source: Source) -> str:
@@ -203,6 +213,7 @@ def _decode(
         beside = max(decoder_bytes(picture, width * height), work_bytes(picture))
         make_room((width, height), decoded_bytes(picture) + beside, name)
         picture.load()
+        picture.info[_FULL_SIZE] = width, height
         return picture
 
     if not data.startswith(_JPEG_START):

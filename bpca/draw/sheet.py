@@ -25,6 +25,12 @@ class Cells:
     """Each tile's name."""
     window: Sequence[tuple[int, int]] = ((2, 2), (2, 2), (0, 0))
     """The size, stride and padding, each down and across, that lead from a row's lead to it."""
+    standard: tuple[float, float] | None = None
+    """The mean and deviation that its colours are standardised by, if they are."""
+    suffix: str = ""
+    """The values' unit."""
+    is_mean: bool = False
+    """Whether it is a mean over channels, so that its window does not explain the outputs."""
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ class Page:
         panels: Sequence[P],
         paint: Callable[[Axes, P], None],
         diagram: Funnel | None = None,
+        indent: int = 0,
     ) -> None:
         """Panels with their titles and captions, on as many lines as they need."""
         self.top -= 0.15
@@ -48,7 +49,7 @@ class Page:
             self._diagram(diagram)
         for start in range(0, len(panels), self.columns):
             tallest = 0
-            for index, panel in enumerate(panels[start : start + self.columns]):
+            for index, panel in enumerate(panels[start : start + self.columns], indent):
                 x, caption = index * (PANEL + _GAP), _lines(panel.caption, 36)
                 title = panel.title if len(panel.title) < 29 else f"{panel.title[:27]}…"
                 self._text(x, 0.03, title, 11, weight="bold", color=panel.colour or "0.2")
@@ -107,9 +108,12 @@ def draw(sheet: Sheet, opacity: float) -> Figure:
         axes.imshow(flatten(panel, opacity, size), aspect="auto", interpolation="none")
 
     rows = [[row.lead, *row.panels] if row.lead else row.panels for row in sheet.rows]
+    any_lead = any(row.lead for row in sheet.rows)
     page = Page(sheet.title, max(map(len, rows)), sheet.shape)
     for row, panels in zip(sheet.rows, rows, strict=True):
-        page.row("   ".join(filter(None, [row.label, row.note])), panels, paint, row.diagram)
+        heading = "   ".join(filter(None, [row.label, row.note]))
+        lacks_lead = any_lead and not row.lead and len(panels) < page.columns
+        page.row(heading, panels, paint, row.diagram, indent=lacks_lead)
         for legend in row.legends:
             page.legend(legend)
     return page.figure

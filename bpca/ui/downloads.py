@@ -13,6 +13,7 @@ from bpca.draw.export import MEDIA_TYPES, Drawing, Format, export
 from bpca.draw.tables import csv_bytes, npz_bytes
 from bpca.memory import MB, room
 from bpca.ui.controls import toolbar
+from bpca.ui.text import plain
 
 _TYPES = MEDIA_TYPES | {"csv": "text/csv", "npz": "application/zip"}
 _FIGURE_BYTES = 150 * MB
@@ -43,17 +44,21 @@ def offer(
     opacity: float = 0.6,
     rows: Callable[[], Iterable[Mapping[str, object]]] | None = None,
     arrays: Callable[[], Mapping[str, np.ndarray]] | None = None,
+    masks: Mapping[str, tuple[str, Callable[[], bytes]]] | None = None,
 ) -> None:
-    """Offer the figure as `name.png`, `.svg` and `.pdf`, and its numbers as `.csv` and `.npz`."""
+    """Offer the figure as `name.png`, `.svg` and `.pdf`, and its numbers as `.csv` and `.npz`.
 
-    def button(label: str, suffix: str, make: Callable[[], bytes]) -> None:
-        file, kind = f"{name}.{suffix}", _TYPES[suffix]
+    `masks` holds PNG files by their stems, each with its label.
+    """
+
+    def button(label: str, suffix: str, make: Callable[[], bytes], stem: str = name) -> None:
+        file, kind = f"{stem}.{suffix}", _TYPES[suffix]
         st.download_button(
             f"{label} ({suffix.upper()})",
             partial(_held, make, file, kind),
             file,
             kind,
-            key=f"download-{name}-{suffix}",
+            key=f"download-{stem}-{suffix}",
             on_click="ignore",
             icon=":material/download:",
             size="small",
@@ -70,3 +75,7 @@ def offer(
             button("Table", "csv", lambda: csv_bytes(rows()))
         if arrays:
             button("Arrays", "npz", lambda: npz_bytes(arrays()))
+        if masks:
+            with st.popover("Masks", size="small"):
+                for stem, (label, make) in masks.items():
+                    button(plain(label), "png", make, stem)

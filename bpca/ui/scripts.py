@@ -7,7 +7,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from bpca.ui import settings
 from bpca.ui.components import web_file
 
-_SCRIPTS = ("history.js", "uploads.js", "clipboard.js", "unsent.js", "keys.js")
+_SCRIPTS = ("history.js", "uploads.js", "clipboard.js", "unsent.js", "menu.js", "keys.js")
 
 
 class Scripts:

@@ -22,7 +22,7 @@ _encoded: WeakKeyDictionary[Sheet, dict[str, Any]] = WeakKeyDictionary()
 def _cells(cells: Cells) -> dict[str, Any]:
     height, width = cells.values.shape
     about = {"width": width, "height": height, "field": cells.field, "tiles": cells.tiles}
-    about |= {"window": cells.window}
+    about |= {name: getattr(cells, name) for name in ("window", "standard", "suffix", "is_mean")}
     if cells.values.size > _MOST_VALUES:
         return about | {"names": list(cells.names)}
     # 16-bit steps of the largest value: half the bytes of float32, and finer than the digits shown.

@@ -9,6 +9,10 @@ import streamlit as st
 from bpca.ui import settings
 from bpca.ui.redaction import without_paths
 
+BPCA = "*BPCA* is block principal component analysis: it fits its own weights to each picture."
+"""For a page that names it."""
+
+_WORDY_LETTERS = 70  # A row with more does not fit across a phone.
 _WORD_JOINER = "\u2060"
 
 
@@ -31,13 +35,20 @@ def error(problem: Exception | str) -> None:
 def table(rows: Sequence[Mapping[str, object]], alt: str) -> None:
     """A small table of ready-formatted cells; its first column names the rows."""
 
-    def line(cells: Sequence[object], tag: str) -> str:
-        first, *rest = (html.escape("" if cell is None else str(cell)) for cell in cells)
-        return f"<tr><th>{first}</th>{''.join(f'<{tag}>{cell}</{tag}>' for cell in rest)}</tr>"
-
     header = list(dict.fromkeys(name for row in rows for name in row))
-    body = "".join(line([row.get(name) for name in header], "td") for row in rows)
+    names = [html.escape(str(name)) for name in header]
+    lines = [["" if row.get(name) is None else str(row[name]) for name in header] for row in rows]
+
+    def line(cells: Sequence[str]) -> str:
+        first, *rest = map(html.escape, cells)
+        named = zip(names[1:], rest, strict=True)
+        others = "".join(f'<td data-name="{name}">{cell}</td>' for name, cell in named)
+        return f"<tr><th>{first}</th>{others}</tr>"
+
+    is_wordy = any(len("".join(cells)) > _WORDY_LETTERS for cells in lines)
     st.html(
-        f'<div class="bp-table"><table aria-label="{html.escape(alt)}">'
-        f"<thead>{line(header, 'th')}</thead><tbody>{body}</tbody></table></div>"
+        f'<div class="bp-table{" bp-wordy" if is_wordy else ""}">'
+        f'<table aria-label="{html.escape(alt)}">'
+        f"<thead><tr>{''.join(f'<th>{name}</th>' for name in names)}</tr></thead>"
+        f"<tbody>{''.join(map(line, lines))}</tbody></table></div>"
     )

@@ -14,10 +14,10 @@ def net():
 def test_a_corner_cell_shows_its_padded_window(serve, visit, tmp_path):
     (tmp_path / "own.py").write_text(NET)
     with serve("--checkpoint", f"{tmp_path / 'own.py'}:net", "--size", "32") as address:
-        page = visit("feature-maps?block=2&show=one&ops=max", address=address)
+        page = visit("feature-maps?block=2&scale=raw&ops=max", address=address)
         expect(page.locator(".bp-diagram")).to_contain_text("3×3 max pooling, stride 2, padding 1")
         page.locator(".bp-panels .bp-frame").hover(position={"x": 5, "y": 5})
-        expect(page.locator(".bp-place")).to_contain_text("row 0, column 0")
+        expect(page.locator(".bp-place")).to_contain_text("row 1, column 1")
         *window, pooled = page.locator(".bp-values span").all_inner_texts()
     assert [cell == "·" for cell in window] == [1, 1, 1, 1, 0, 0, 1, 0, 0]
     largest, shown = (

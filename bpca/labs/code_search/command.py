@@ -138,7 +138,7 @@ def _answer(
     index: "Index", questions: list[str], top: int, as_json: bool, folder: OutputFolder | None
 ) -> None:
     from bpca.draw.tables import csv_bytes
-    from bpca.labs.code_search.figures.marks import answer_rows
+    from bpca.labs.code_search.figures.marks import answer_rows, match
 
     rows = [row for asked in questions for row in answer_rows(asked, index.search(asked, top))]
     if folder:
@@ -149,5 +149,6 @@ def _answer(
     for row in rows:
         if row["rank"] == 1:
             out.print(row["asked"], style="bold")
-        out.print("{rank}. {origin}, cosine {cosine:.2f}: {largest_shares}".format(**row))
+        why = match(row["cosine"], row["keywords"].split())
+        out.print(f"{row['rank']}. {row['origin']}, {why}: {row['largest_shares']}")
         out.print(indent(row["code"], "    "), end="\n\n")

@@ -1,7 +1,9 @@
 """Answering a question with a trained model, and showing which tokens carried the answer."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -37,10 +39,13 @@ class Reading:
 @dataclass(frozen=True)
 class Hit:
     pair: Pair
-    cosine: float
+    cosine: float | None
+    """None if the model knows no word of the question."""
     code: Reading
     held_out: bool
     """Whether the pair is from dev or test, and so was not trained on."""
+    keywords: tuple[str, ...] = ()
+    """The words that found it, if the model could not, having never met them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +75,39 @@ class Index:
         return Reading(text, places, shares[: len(places)], known[: len(places)])
 
     def search(self, question: str, count: int = 3) -> list[Hit]:
-        """The snippets whose vectors are nearest the question's, best first."""
-        numbered = self.vocabulary.number([tokenise(clean(question))])
-        if (numbered.tokens == UNKNOWN).all():
-            raise BpcaError("No word of this question is in the training pairs. Try other words.")
-        cosines = self.vectors @ self.model.encode("question", numbered)[0]
-        best = cosines.topk(min(count, len(cosines))).indices.tolist()
-        return [self._hit(place, float(cosines[place])) for place in best]
+        """The snippets whose vectors are nearest the question's, best first.
 
-    def _hit(self, place: int, cosine: float) -> Hit:
-        pair = self.pairs[place]
-        return Hit(pair, cosine, self.read(pair.code, "code"), place < self.held_out)
+        After them come as many that hold a word of the question which the model never met.
+        """
+        words = tokenise(clean(question))
+        numbered, keywords = self.vocabulary.number([words]), self._holders(words)
+        cosines, best = None, []
+        if (numbered.tokens != UNKNOWN).any():
+            cosines = self.vectors @ self.model.encode("question", numbered)[0]
+            best = cosines.topk(min(count, len(cosines))).indices.tolist()
+        elif not keywords:
+            raise BpcaError("No word of this question is in the pairs. Try other words.")
+        others = sorted(keywords.keys() - best, key=lambda place: (-len(keywords[place]), place))
+
+        def hit(place: int, found_by: Sequence[str] = ()) -> Hit:
+            pair, cosine = self.pairs[place], None if cosines is None else float(cosines[place])
+            reading = self.read(pair.code, "code")
+            return Hit(pair, cosine, reading, place < self.held_out, tuple(found_by))
+
+        return [*map(hit, best), *(hit(place, keywords[place]) for place in others[:count])]
+
+    def _holders(self, words: Sequence[str]) -> dict[int, list[str]]:
+        """The held-out pairs that hold words which training lacked, with those words."""
+        holders = defaultdict(list)
+        for word in dict.fromkeys(words):
+            for place in self._unknown_words.get(word, ()):
+                holders[place].append(word)
+        return holders
+
+    @cached_property
+    def _unknown_words(self) -> dict[str, list[int]]:
+        known, places = set(self.vocabulary.words), defaultdict(list)
+        for place, pair in enumerate(self.pairs[: self.held_out]):
+            for word in {*tokenise(pair.question), *tokenise(pair.code)} - known:
+                places[word].append(place)
+        return places

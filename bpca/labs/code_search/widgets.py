@@ -6,12 +6,12 @@ import streamlit as st
 
 from bpca.errors import BpcaError
 from bpca.labs.code_search.corpus import Corpus, read_corpus
-from bpca.labs.code_search.figures.marks import answers_html
+from bpca.labs.code_search.figures.marks import answer_rows, answers_html
 from bpca.labs.code_search.search import Index
 from bpca.labs.code_search.settings import LIMITS, RULES, Settings, parse_kernels
 from bpca.labs.code_search.stdlib import standard_library
 from bpca.labs.code_search.sweeps import FILTERS, KERNELS, MARGINS
-from bpca.ui import controls, stage, state, text, visitor
+from bpca.ui import controls, downloads, stage, state, text, visitor
 from bpca.ui.components import web_file
 from bpca.ui.uploads import upload
 
@@ -89,3 +89,4 @@ def answer(index: Index, question: str, count: int, colour: str) -> None:
         st.html(f"<style>{web_file(_STYLE)}</style>")
         st.html(answers_html(index.read(question), hits, colour))
     st.caption(f"Searched {len(index.pairs):,} snippets.")
+    downloads.offer("answers", rows=lambda: answer_rows(question, hits))

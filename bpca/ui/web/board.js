@@ -37,6 +37,7 @@ class Inspector {
     const shapeOf = (panel) => [panel.kind, panel.columns, panel.texts?.length];
     const shape = JSON.stringify(board.rows.map((row) => panelsOf(row).map(shapeOf)));
     if (source !== this.source) this.pending.clear();
+    if (json !== this.json) Object.assign(this, { json, refusal: null });
     if (shape !== this.shape) this.build(board);
     const linked = pin !== this.linkedPin && pin !== this.knownPin;
     if (linked || board.steps.length !== this.board.steps.length) {
@@ -153,6 +154,7 @@ class Inspector {
   }
 
   advance(by) {
+    this.refusal = null;
     const count = this.board.steps.length;
     this.step = (this.step + by + count) % count;
     this.cell = null;
@@ -215,10 +217,12 @@ class Inspector {
       const value = `${title}, row ${Math.floor(index / columns) + 1}, column ${(index % columns) + 1}: ${node.textContent}`;
       text = steps[index] < 0 ? `${value}. No window covers it.` : `${text} · ${value}`;
     }
-    this.status.textContent = text;
+    this.status.textContent = this.refusal ?? text;
+    this.status.classList.toggle("refused", Boolean(this.refusal));
   }
 
   openEditor() {
+    this.refusal = null;
     const { view, index } = this.cell;
     const { columns, texts } = view.panel;
     const editor = (this.editor = add(view.stage, "input", "editor"));
@@ -232,11 +236,10 @@ class Inspector {
       event.stopPropagation();
       if (!["Enter", "Tab", "Escape"].includes(event.key)) return;
       event.preventDefault();
-      if (event.key !== "Escape" && !editor.reportValidity()) return;
       this.closeEditor(event.key !== "Escape");
       view.stage.focus();
       const next = index + (event.shiftKey ? -1 : 1);
-      if (event.key !== "Tab" || next < 0 || next >= texts.length) return;
+      if (this.refusal || event.key !== "Tab" || next < 0 || next >= texts.length) return;
       this.point(view, next);
       this.openEditor();
     };
@@ -249,7 +252,11 @@ class Inspector {
     if (!editor) return;
     this.editor = editor.onblur = null;
     editor.remove();
-    if (!keep || !editor.checkValidity()) return;
+    if (!keep) return;
+    if (!editor.checkValidity()) {
+      this.refusal = `A cell takes a whole number from −${this.limit} to ${this.limit}, so it is as it was.`;
+      return this.show();
+    }
     const text = `${editor.valueAsNumber}`.replace("-", "−");
     if (text === cellOf(edited.view, edited.index).textContent) return;
     this.pending.set(edited.index, { text, value: editor.valueAsNumber });

@@ -10,14 +10,27 @@ function cellAt(cells, spot) {
   return { column, row, across, down };
 }
 
-function valueAt(cells, spot, column, row) {
-  if (!cells.values) return null;
+const written = (value, digits) => value.toFixed(digits).replace(/^-(?=0\.?0*$)/, "").replace("-", "−");
+
+function numberAt(cells, spot, column, row) {
   cells.bytes ??= new DataView(Uint8Array.from(atob(cells.values), (c) => c.charCodeAt(0)).buffer);
   const { across, down } = cellAt(cells, spot);
   const index = (spot.tileY * down + row) * cells.width + spot.tileX * across + column;
-  const value = cells.bytes.getInt16(2 * index, true) * cells.unit;
-  const digits = clamp(2 - Math.floor(Math.log10(cells.unit * 32767)), 0, 6);
-  return value.toFixed(digits).replace(/^-(?=0\.?0*$)/, "").replace("-", "−");
+  return cells.bytes.getInt16(2 * index, true) * cells.unit;
+}
+
+function valueAt(cells, ...place) {
+  const digits = cells.suffix ? 2 : clamp(2 - Math.floor(Math.log10(cells.unit * 32767)), 0, 6);
+  return written(numberAt(cells, ...place), digits) + cells.suffix;
+}
+
+// One cell's value and, where that differs, the value that its colour stands for.
+function cellValues(cells, spot) {
+  const { column, row } = cellAt(cells, spot);
+  const raw = valueAt(cells, spot, column, row);
+  if (!cells.standard) return [[raw]];
+  const [mean, deviation] = cells.standard;
+  return [[raw, `${written(deviation && (numberAt(cells, spot, column, row) - mean) / deviation, 2)} SD`]];
 }
 
 // The lead's cells in the window of one pooled cell, row by row. Padding is a dot.
@@ -32,11 +45,9 @@ function windowValues(cells, spot, coarse) {
 }
 
 function describeRow(row, spot, coarse) {
-  const lines = [row.lead, ...row.panels].filter((panel) => panel?.cells?.values).map((panel) => {
-    const own = cellAt(panel.cells, spot);
-    const values = panel === row.lead
-      ? windowValues(panel.cells, spot, coarse)
-      : [[valueAt(panel.cells, spot, own.column, own.row)]];
+  const isListed = (panel) => panel?.cells?.values && !(panel === row.lead && panel.cells.is_mean);
+  const lines = [row.lead, ...row.panels].filter(isListed).map((panel) => {
+    const values = panel === row.lead ? windowValues(panel.cells, spot, coarse) : cellValues(panel.cells, spot);
     const grid = make("span", "bp-values", ...values.flat().map((value) => make("span", "", value)));
     grid.style.setProperty("--columns", values[0].length);
     return make("div", "bp-line", drawTitle(panel), grid);
@@ -81,12 +92,19 @@ function linkInspection(frames, picture, memory) {
       place(window, around(...size.map((cells, axis) => (cells * step) / stride[axis])));
     }
     const tile = cells.names[spot.tileY * cells.tiles + spot.tileX];
-    const where = [source.row.label, tile, `row ${cell.row}, column ${cell.column}`];
+    const where = [source.row.label, tile, `row ${cell.row + 1}, column ${cell.column + 1}`];
+    const alike = [...new Set(frames.map((item) => item.row))].filter((row) => row.label === source.row.label);
+    const first = cellsOf(alike[0]);
+    const notes = [
+      first.standard && "Each value, and its colour: how many standard deviations (SD) it is above its map’s mean.",
+      first.is_mean && alike[0].lead && "Each channel is pooled by itself. Show one channel to see a window’s values.",
+      cells.field && "Solid: the window. Dashed: all that the cell can see, its receptive field.",
+      !first.is_mean && alike[0].lead && cells.window[2].some(Boolean) && "A dot is padding, which repeats the edge.",
+    ];
     text.replaceChildren(
       make("div", "bp-place", where.filter((part) => part).join(" · ")),
-      ...describeRow(source.row, spot, cell),
-      make("div", "bp-note", cells.field && "Solid: the window. Dashed: the receptive field."),
-      make("div", "bp-note", source.row.lead && cells.window[2].some(Boolean) && "A dot is padding, which repeats the edge."),
+      ...alike.flatMap((row) => describeRow(row, spot, cell)),
+      ...notes.map((note) => note && make("div", "bp-note", note)),
     );
   }
 

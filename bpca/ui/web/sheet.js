@@ -44,7 +44,11 @@ export default function ({ data, parentElement, setTriggerValue }) {
       if (data.marker) place(pin, [data.marker[1], data.marker[0]]);
       if (data.clickable) listenForPoint(frame, pin, data.marker, (point) => setTriggerValue("point", point));
     }
-    const figure = make("figure", className, drawTitle(panel), frame, make("figcaption", "", panel.caption));
+    const title = drawTitle(panel);
+    const figure = make("figure", className, title, frame, make("figcaption", "", panel.caption));
+    const enlarge = () => figure.classList.toggle("bp-large"); // only a narrow screen heeds it
+    title.onclick = enlarge;
+    if (!panel.cells && !data.clickable) frame.onclick = enlarge;
     figure.classList.toggle("bp-given", panel.given);
     return figure;
   }
@@ -61,7 +65,9 @@ export default function ({ data, parentElement, setTriggerValue }) {
     make("div", "bp-panels", ...row.panels.map((panel) => drawPanel(panel, row, ""))),
   ));
   rows.forEach((node, index) => node.style.setProperty("--own", Math.min(data.rows[index].panels.length, 6)));
-  const sheet = make("div", "bp-sheet", make("div", "bp-rows", ...rows));
+  const tapping = inspected.length ? "Tap a map to read its values, or its name to enlarge it."
+    : data.clickable ? "Tap a picture’s name to enlarge it." : "Tap a picture to enlarge it.";
+  const sheet = make("div", "bp-sheet", make("div", "bp-rows", make("div", "bp-note bp-hint", tapping), ...rows));
   sheet.setAttribute("role", "group");
   sheet.setAttribute("aria-label", data.title);
   sheet.style.setProperty("--opacity", data.opacity);

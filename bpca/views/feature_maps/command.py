@@ -62,7 +62,7 @@ def maps(
     from bpca.data.images import load_image
     from bpca.draw.export import export
     from bpca.draw.tables import csv_bytes, npz_bytes
-    from bpca.views.feature_maps.figures import View, maps_sheet, top_five
+    from bpca.views.feature_maps.figures import View, maps_figure, top_five
 
     names = options.pooling_names(pooling or ["max", "avg", "bpca"])
     picture = Picture.of(load_image(image, max_side=LARGEST_SIDE), readable(image.name))
@@ -85,7 +85,7 @@ def maps(
     view = View(show, channel or 0, 0, "raw" if raw else "standard", differences, order)
     outputs.write_all(
         {
-            f"{stem}.{format}": export(maps_sheet(comparison, view), format),
+            f"{stem}.{format}": export(maps_figure(comparison, view), format),
             f"{stem}.csv": csv_bytes(comparison.figures()),
             f"{stem}.npz": npz_bytes(comparison.arrays()),
         }

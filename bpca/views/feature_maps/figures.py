@@ -1,6 +1,7 @@
 """Feature maps as a sheet: a row for each block, a column for each operator."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from bpca.draw.funnel import Funnel
 from bpca.draw.sheet import Cells, Panel, Sheet, SheetRow
 from bpca.pooling.sizes import shown
 
-VIEWS = {"mean": "All channels", "one": "One channel", "grid": "Channel grid"}
+VIEWS = {"one": "One channel", "grid": "Channel grid", "mean": "Channels' mean"}
 SCALES = {"standard": "Standardised", "raw": "Raw values"}
 ORDERS = {"number": "By number", "difference": "Most different first"}
 TILES = 4
@@ -99,6 +100,15 @@ def _place(block: Block, mode: str) -> str:
     return f"{words} Here the operators pool those {inputs} instead." if mode == "same" else words
 
 
+def _colouring(view: View, values: np.ndarray, painted: np.ndarray) -> dict[str, Any]:
+    """How a panel's numbers relate to its colours. Differences are painted as they are."""
+    if view.scale == "raw":
+        return {}
+    if painted is values:
+        return {"suffix": " SD"}
+    return {"standard": (float(values.mean()), float(values.std()) if painted.any() else 0.0)}
+
+
 def _rows(comparison: MapComparison, index: int, view: View) -> list[SheetRow]:
     columns, name = comparison.columns, f"Block {index + 1}"
     blocks = [column.blocks[index] for column in columns]
@@ -119,6 +129,7 @@ def _rows(comparison: MapComparison, index: int, view: View) -> list[SheetRow]:
         names = [f"mean of {len(block.after)} channels"] if view.show == "mean" else names
         window = block.site.window.kernel_size, block.site.window.stride, block.site.window.padding
         cells = Cells(values, block.site.field, view.tiles, names, window)
+        cells = replace(cells, is_mean=view.show == "mean", **_colouring(view, values, painted))
         colour = operator(column.pooling).colour if column else None
         alt = f"{name}, {title}: {taken.subject(len(block.after))}"
         return Panel(scale.paint(painted), title, alt, colour, caption, cells=cells)
@@ -128,7 +139,7 @@ def _rows(comparison: MapComparison, index: int, view: View) -> list[SheetRow]:
     planes = [taken.plane(block.after) for block in blocks] + [taken.plane(first.before)] * shared
     scaled = [view.scaled(plane) for plane in planes]
     standard = view.scale == "standard"
-    unit = "standard deviations" if standard else "raw values"
+    unit = "standard deviations (SD)" if standard else "raw values"
     scale = Scale.shared(scaled, unit, signed=standard)
     panels = [
         panel(column.label, block, plane, painted, scale, column, _caption(block))
@@ -172,6 +183,30 @@ def maps_sheet(comparison: MapComparison, view: View) -> Sheet:
     rows = [row for index in indices for row in _rows(comparison, index, view)]
     picture = comparison.picture
     return Sheet(comparison.title, rows, picture.aspect, picture.shown())
+
+
+def maps_figure(comparison: MapComparison, view: View) -> Sheet:
+    """The sheet for a file. A swap's has a row for each operator, so that it fits a slide."""
+    sheet = maps_sheet(comparison, view)
+    if comparison.mode != "swap":
+        return sheet
+    lines: dict[str, list[Panel]] = {}
+    for row in sheet.rows:
+        scale = next(legend for legend in row.legends if isinstance(legend, Scale))
+        for panel in row.panels:
+            caption = f"{panel.caption}\nColours {' to '.join(scale.ends)}"
+            lines.setdefault(panel.title, []).append(
+                replace(panel, title=row.label, caption=caption)
+            )
+    tops = {c.label: "\n".join(f"{name} {p:.0%}" for name, p in c.top) for c in comparison.columns}
+    photo = Panel(comparison.picture.shown(), "Picture", "The picture")
+    rows = [
+        SheetRow(panels, title, lead=replace(photo, caption=tops.get(title, "")))
+        for title, panels in lines.items()
+    ]
+    rows[0] = replace(rows[0], note=f"{sheet.rows[0].label}: {sheet.rows[0].note}")
+    rows[-1] = replace(rows[-1], legends=sheet.rows[0].legends)
+    return replace(sheet, rows=rows)
 
 
 def top_five(comparison: MapComparison) -> list[dict[str, str]]:

@@ -16,7 +16,8 @@ def _row(picture: Picture, poolings: Sequence[str], times: int, captions: bool) 
     for name in poolings:
         pooling, image = POOLINGS[name], shrink(picture, name, times).convert("RGBA")
         alt = f"{picture.name} after {times} rounds of pooling with {pooling.label}"
-        caption = pooling.summary if captions else ""
+        rescaled = " Its scores are shown at the picture's brightness." if pooling.signed else ""
+        caption = pooling.summary + rescaled if captions else ""
         panels.append(Panel(image, pooling.untrained_label, alt, pooling.colour, caption))
     lead = Panel(picture.shown(), "Picture", "The chosen picture", given=True)
     note = f"{SIZE} → {SIZE >> times} px: one value in {4**times:,} is left"

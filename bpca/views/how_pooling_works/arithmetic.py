@@ -13,7 +13,7 @@ from bpca.analysis.bpca_steps import Fit, local_block_weights
 from bpca.analysis.windows import Pooled, Window, cut, pool
 from bpca.draw.board import Note, NoteTable
 from bpca.pooling import find_pooling
-from bpca.views.how_pooling_works.cells import number, slope, table
+from bpca.views.how_pooling_works.cells import number, short, slope, table
 
 _MOST_TERMS = 4  # a longer sum of products is left to its two tables
 _STANDARDISED = {"max-std": "max", "avg-std": "avg"}
@@ -99,7 +99,10 @@ def arithmetic(name: str, values: np.ndarray, window: Window, pooled: Pooled) ->
     """A note for each step of the window."""
     if name in ("bpca", "bpca-published"):  # on one channel they are the same
         fit = Fit.of(values[None], window.kernel, window.stride)
-        return [score_note(fit, step, pooled.output.flat[step]) for step in window.steps]
+        return [
+            _scored(fit, step, cut(values, window.box(step)), pooled.output.flat[step])
+            for step in window.steps
+        ]
     if name in _STANDARDISED:
         return _standardised(_STANDARDISED[name], values, window, pooled.output)
     notes = []
@@ -110,7 +113,7 @@ def arithmetic(name: str, values: np.ndarray, window: Window, pooled: Pooled) ->
         block, gradient = (
             cut(a, field if near else box) for a in (values, pooled.gradients[index])
         )
-        step = _Step(block, gradient, number(result), pooled.layer)
+        step = _Step(block, gradient, short(result), pooled.layer)
         if name in _WRITTEN:
             notes.append(_WRITTEN[name](step))
         elif np.isclose((block * gradient).sum(), result, rtol=1e-4, atol=1e-4):
@@ -132,15 +135,31 @@ def _standardised(name: str, values: np.ndarray, window: Window, output: np.ndar
         formula = f"{number(plain.output.flat[step])} − {_term(mean)}"
         if np.ptp(plain.output):
             words, formula = f"{words}, over their deviation", f"({formula}) ÷ {slope(deviation)}"
-        lines = [*note.lines, f"{words}:", f"{formula} = {number(output.flat[step])}"]
+        lines = [*note.lines, f"{words}:", f"{formula} = {short(output.flat[step])}"]
         notes.append(replace(note, lines=lines))
     return notes
 
 
+def standardising(fit: Fit, step: int, window: np.ndarray) -> list[NoteTable]:
+    """A window, less the mean of all windows at each position, over their deviation."""
+    return [
+        table("window", window),
+        table("mean", fit.mean, before="less"),
+        table("deviation", fit.deviation, before="over"),
+        table("standardised", fit.square(fit.standardised[step]), before="="),
+    ]
+
+
+def _scored(fit: Fit, step: int, window: np.ndarray, result: float) -> Note:
+    note = score_note(fit, step, result)
+    tables = [*standardising(fit, step, window), *note.tables[1:]]
+    return replace(note, tables=tables) if note.tables else note
+
+
 def score_note(fit: Fit, step: int, result: float) -> Note:
-    """A standardised block times the axis."""
+    """A standardised window times the axis."""
     if not fit.deviation.any():
-        return Note(["All windows are alike, so there is no axis to find.", f"= {number(result)}"])
+        return Note(["All windows are alike, so there is no axis to find.", f"= {short(result)}"])
     block = fit.square(fit.standardised[step])
     tables = [table("standardised", block), table("axis", fit.axis, slope, before="×")]
-    return Note([f"{_products(block, fit.axis)} = {number(result)}"], tables)
+    return Note([f"{_products(block, fit.axis)} = {short(result)}"], tables)

@@ -13,8 +13,8 @@ from bpca.draw.board import Bars, Board, BoardPanel, BoardRow, Cloud, Note
 from bpca.draw.colours import Scale
 from bpca.pooling import POOLINGS
 from bpca.views.how_pooling_works import cells
-from bpca.views.how_pooling_works.arithmetic import score_note
-from bpca.views.how_pooling_works.cells import number, slope, table
+from bpca.views.how_pooling_works.arithmetic import score_note, standardising
+from bpca.views.how_pooling_works.cells import number, slope
 
 _COLOUR = POOLINGS["bpca"].colour
 
@@ -25,16 +25,18 @@ def _components(count: int) -> str:
 
 @cached
 def steps_board(source: NumberGrid, kernel: int, keep: int) -> Board:
-    """From blocks to scores, and back to the grid from the first `keep` components."""
+    """From windows to scores, and back to the grid from the first `keep` components."""
     values, window = source.values, Window(len(source.values), kernel, kernel)
     fit = Fit.of(values[None], kernel, kernel)
     covered = (0, 0, window.outputs * kernel, window.outputs * kernel)
     scores, rebuilt = fit.scores[0, ..., 0], cut(fit.rebuilt(keep)[0], covered)
     error = np.sqrt(np.mean((rebuilt - cut(values, covered)) ** 2))
     grey, signed = cells.value_scale([values]), cells.signed_scale([scores])
-    blocks = [_standardising(fit, step, cut(values, window.box(step))) for step in window.steps]
+    blocks = [
+        Note([], standardising(fit, step, cut(values, window.box(step)))) for step in window.steps
+    ]
     *photo, numbers = cells.input_panels(
-        source, window, grey, "1. Blocks", tile=kernel, notes=blocks
+        source, window, grey, "1. Windows", tile=kernel, notes=blocks
     )
     bars = Bars(
         title="3. Variance explained",
@@ -66,7 +68,7 @@ def steps_board(source: NumberGrid, kernel: int, keep: int) -> Board:
         grey,
         lambda value: number(value, int(abs(value) < 10)),
         colour=_COLOUR,
-        caption=f"From {_components(keep)} of {kernel**2}: the RMS error is {number(error)}.",
+        caption=f"From {_components(keep)} of {kernel**2}: the typical error is {number(error)}.",
         tile=kernel,
         **cells.over_input(Window(len(rebuilt), kernel, kernel)),
     )
@@ -74,7 +76,7 @@ def steps_board(source: NumberGrid, kernel: int, keep: int) -> Board:
     arrays |= {"standardised": fit.standardised, "explained": fit.explained}
     return Board(
         "BPCA step by step",
-        cells.step_names(window, "Block"),
+        cells.step_names(window),
         [BoardRow([*photo, numbers], [_cloud(fit), bars]), BoardRow([], [axis, output, again])],
         [grey, signed],
         cells.busiest(values, window),
@@ -83,19 +85,9 @@ def steps_board(source: NumberGrid, kernel: int, keep: int) -> Board:
     )
 
 
-def _standardising(fit: Fit, step: int, block: np.ndarray) -> Note:
-    tables = [
-        table("block", block),
-        table("mean", fit.mean, before="less"),
-        table("deviation", fit.deviation, before="over"),
-        table("standardised", fit.square(fit.standardised[step]), before="="),
-    ]
-    return Note([], tables)
-
-
 def _explained(fit: Fit) -> str:
     if not fit.explained.any():
-        return "All blocks are alike, so there is nothing to explain."
+        return "All windows are alike, so there is nothing to explain."
     return f"The first axis holds {fit.explained[0]:.0%} of the variance."
 
 
@@ -104,7 +96,7 @@ def _cloud(fit: Fit) -> BoardPanel:
     return Cloud(
         title="2. Standardised",
         colour=_COLOUR,
-        caption=f"A dot a block, in 2 of its {rows.shape[1]} dimensions. The line is the axis.",
+        caption=f"A dot a window, in 2 of its {rows.shape[1]} dimensions. The line is the axis.",
         points=(rows[:, :2] / max(np.abs(rows[:, :2]).max(), 1)).round(3).tolist(),
         direction=(direction / max(np.abs(direction).max(), 1e-3)).round(3).tolist(),
         axes=("top-left value", "the value to its right"),
@@ -127,7 +119,9 @@ def rebuilt_sheet(
     for count in sorted({1, 2, keep if 2 < keep < size else kernel + 1, size}):
         values = arrays[f"rebuilt-{count}"] = fit.rebuilt(count).transpose(1, 2, 0)
         error = np.sqrt(np.mean((values - small) ** 2))
-        caption = f"{fit.explained[:count].sum():.1%} of the variance\nRMS error {error:.1f} of 255"
+        caption = (
+            f"{fit.explained[:count].sum():.1%} of the variance\nTypical error {error:.1f} of 255"
+        )
         panels.append(panel(values, _components(count), _COLOUR, caption))
     axis = ", ".join(number(weight, 3) for weight in fit.axis.flat)
     lead = panel(small, "Picture", None, f"{PICTURE_SIDE}×{PICTURE_SIDE} pixels")

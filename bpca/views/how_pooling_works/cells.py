@@ -1,6 +1,7 @@
 """The parts that every board of a sliding window is made from."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from bpca.draw.colours import Scale
 from bpca.errors import BpcaError
 from bpca.pooling import find_pooling
 
+_PADDING = "#D9D4F5"
+
 
 def short(value: float) -> str:
-    """About three digits, to fit a cell."""
-    return number(value, 2 if abs(value) < 10 else 1 if abs(value) < 100 else 0)
+    """A result, as a cell and the arithmetic below it both give it."""
+    return number(value, 2 if abs(value) < 10 else 1)
 
 
 def slope(value: float) -> str:
@@ -68,13 +71,19 @@ def input_panels(
 ) -> list[BoardPanel]:
     """The editable input, after the picture that it was cut from."""
     numbers = grid(title, source.values, scale, editable=True, **over_input(window), **rest)
+    if source.padding:
+        is_own = np.pad(np.ones_like(source.own, bool), source.padding).flat
+        tints = [fill if own else _PADDING for fill, own in zip(numbers.fills, is_own, strict=True)]
+        numbers = replace(
+            numbers, fills=tints, caption="Lilac cells are padding: copies of the edge."
+        )
     if source.image is None:
         return [numbers]
     return [Photo(title="Picture", image=source.image, crop=source.crop), numbers]
 
 
-def step_names(window: Window, word: str = "Window") -> list[str]:
-    return [f"{word} {step + 1} of {len(window.steps)}" for step in window.steps]
+def step_names(window: Window) -> list[str]:
+    return [f"Window {step + 1} of {len(window.steps)}" for step in window.steps]
 
 
 def busiest(values: np.ndarray, window: Window) -> int:

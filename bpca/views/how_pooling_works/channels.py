@@ -24,7 +24,7 @@ _VARIANTS = {
 _PATTERNS = ("spot", "stripes", "checkerboard", "noise")
 _OTHER_PICTURES = ("camera", "brick", "astronaut")
 _CHANNELS = Swatches(
-    [f"channel {number}" for number in range(1, 5)], ["#77AADD", "#EE8866", "#E6E6E6", "#44BB99"]
+    [f"channel {number}" for number in range(4)], ["#77AADD", "#EE8866", "#E6E6E6", "#44BB99"]
 )
 
 
@@ -61,8 +61,8 @@ def _variant(name: str, maps: np.ndarray) -> BoardRow:
 
     sources, notes = [np.unique(channel[row]) for row in rows], []
     for step, row in enumerate(rows):
-        named = ", ".join(str(index + 1) for index in sources[step])
-        target = f"Output channel {step // pooled[0].size + 1}"
+        named = ", ".join(str(index) for index in sources[step])
+        target = f"Output channel {step // pooled[0].size}"
         values, score = ", ".join(map(cells.number, maps.flat[row])), pooled.flat[step]
         origin = f"{target} comes from channel{'s' * (len(sources[step]) > 1)} {named}"
         notes.append(Note([f"({values}) scores {cells.number(score)}", origin]))
@@ -88,7 +88,7 @@ def channels_board() -> Board:
     maps = np.stack([pattern_grid(name, 4) for name in _PATTERNS])
     return Board(
         "Where each channel's values land",
-        [f"Output channel {step // 4 + 1}, block {step % 4 + 1}" for step in range(16)],
+        [f"Output channel {step // 4}, window {step % 4 + 1}" for step in range(16)],
         [_variant(name, maps) for name in _VARIANTS],
         [_CHANNELS],
         numbers={"input": maps} | {name: pool_channels(name, maps) for name in _VARIANTS},
@@ -112,7 +112,7 @@ def channels_sheet(picture: Picture) -> tuple[sheet.Sheet, dict[str, np.ndarray]
             sheet.Panel(
                 scale.paint(each), f"Channel {n}", f"{label}, channel {n}", colour, given=not colour
             )
-            for n, each in enumerate(values, 1)
+            for n, each in enumerate(values)
         ]
         return sheet.SheetRow(panels, label, legends=[scale])
 

@@ -1,7 +1,7 @@
 """The controls that choose a grid of numbers, and the board that edits it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import streamlit as st
 
@@ -20,14 +20,17 @@ class Editor:
     edits: grids.Edits
     unedited: grids.NumberGrid
 
+    def padded(self, by: int) -> "Editor":
+        return replace(self, grid=self.grid.padded(by))
+
     def show(self, drawn: Board, name: str) -> None:
         """Show a board of this grid."""
-        source = f"{hash(self.unedited.key)}"
+        source = f"{hash(self.unedited.key)} {self.grid.padding}"
         board.show(drawn, name, source=source, limit=grids.LIMIT, on_edits=self._take)
 
     def _take(self, cells: list[list[int]]) -> None:
         with suppress(TypeError, ValueError):
-            new = {divmod(index, len(self.grid.values)): value for index, value in cells}
+            new = {self.grid.place(index): value for index, value in cells}
             edits = grids.read_edits(grids.write_edits({**self.edits, **new}))
             state.write(**{self.parameter: grids.write_edits(edits)})
 

@@ -185,23 +185,28 @@ def _all_gradients(name: str, gradients: np.ndarray, window: Window) -> BoardPan
     )
 
 
-def size_formula(window: Window) -> str:
+def size_formula(window: Window, padding: int = 0) -> str:
     """The output's side, worked out, in Markdown."""
     side, kernel, stride, outputs = window.side, window.kernel, window.stride, window.outputs
+    words, figures = "input", str(side)
+    if padding:
+        words, figures = "input + 2 × padding", f"{side - 2 * padding} + 2 × {padding}"
     text = (
-        f"Output side = ⌊(input − kernel) ÷ stride⌋ + 1 = ⌊({side} − {kernel}) ÷ {stride}⌋ + 1 = "
-        f"**{outputs}**."
+        f"Output side = ⌊({words} − kernel) ÷ stride⌋ + 1 = "
+        f"⌊({figures} − {kernel}) ÷ {stride}⌋ + 1 = **{outputs}**."
     )
     unused = int((window.owners() < 0).sum())
     return f"{text} The {unused} dimmed cells fall in no window." if unused else text
 
 
-def torch_lines(window: Window, names: Sequence[str]) -> str:
+def torch_lines(window: Window, names: Sequence[str], padding: int = 0) -> str:
     """The line of PyTorch that makes each operator."""
     sizes = f"kernel_size={window.kernel}, stride={window.stride}"
     own = {"max": "nn.MaxPool2d(", "avg": "nn.AvgPool2d(", "bpca": "bpca.BPCAPool2d("}
-    return "\n".join(
+    line = f"nn.Sequential(nn.ReplicationPad2d({padding}), {{}})" if padding else "{}"
+    calls = (
         own.get(name, f'bpca.create_pool("{name}", ')
         + f"{sizes}{', channels=1' * find_pooling(name).learns})"
         for name in names
     )
+    return "\n".join(map(line.format, calls))

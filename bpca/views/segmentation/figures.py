@@ -1,6 +1,8 @@
 """Masks as pictures: overlays, errors and disagreement."""
 
+import re
 from collections.abc import Sequence
+from pathlib import PurePath
 
 import numpy as np
 from PIL import Image
@@ -29,6 +31,12 @@ def overlay(
 
 def titles(predictions: Sequence[Prediction]) -> list[str]:
     return short_labels([prediction.entry for prediction in predictions])
+
+
+def mask_stem(prediction: Prediction) -> str:
+    """A name for its mask's file that any system accepts."""
+    name = f"{PurePath(prediction.picture.name).stem}_{prediction.entry.name}_mask"
+    return re.sub(r"[^\w-]+", "-", name)
 
 
 def _marked(photo: Image.Image, where: np.ndarray) -> Image.Image:

@@ -40,6 +40,16 @@ def test_snippets_are_ranked_by_their_cosine_and_markup_stays_text(corpus):
         index.search("quagga")
 
 
+def test_a_word_that_only_a_held_out_pair_has_finds_that_pair(corpus):
+    rare = Pair("count the okapis", "def okapi_total(): pass", "zoo.py")
+    splits = corpus.train, corpus.dev, [*corpus.test, rare]
+    index = searchable(Corpus.of("toy", splits), Settings(epochs=1)).index
+    [hit] = index.search("okapi")
+    assert (hit.pair, hit.cosine, hit.keywords) == (rare, None, ("okapi",))
+    assert "by keyword: okapi" in answers_html(index.read("okapi"), [hit], "#0077BB")
+    assert rare in [hit.pair for hit in index.search(f"{corpus.train[0].question} okapi", 1)]
+
+
 def test_the_command_scores_and_writes_files(bpca, table, tmp_path):
     options = "--data", table, "--epochs", 2, "--out", tmp_path, "--json"
     status, out, _ = bpca("lab", "code-search", "poolings", *options)
@@ -89,7 +99,7 @@ def test_the_page_opens_on_the_standard_library(finished_page):
     app = finished_page("code-search")
     assert "statistics.median" in shown(app)
     next(button for button in app.button if "test question" in button.label).click().run()
-    assert app.query_params["q"] and shown(app).count("<li>") == 3
+    assert app.query_params["q"] and shown(app).count("<span>cosine") == 3
     app.text_input[0].input("zzzqqq").run()
     assert "No word" in app.info[0].value
 

@@ -16,8 +16,10 @@ def captions(app):
 def test_an_upload_replaces_the_data_and_stays_out_of_the_link(finished_page, finish):
     app = finished_page("evolution", budget=500)
     assert "Breast cancer: 569 rows" in captions(app) and len(app.get("plotly_chart")) == 3
+    assert "Sexton" in captions(app)
     finish(app.file_uploader[0].upload("own.csv", TABLE.encode()).run())
     assert "own.csv: 20 rows, 8 of them positive, and 2 inputs" in captions(app)
+    assert "Sexton" not in captions(app) and "Published" not in app.get("html")[-1].proto.body
     finish(app.selectbox(key="own-table-positive").select("n").run())
     assert "12 of them positive" in captions(app) and list(app.query_params) == ["budget"]
     finish(app.file_uploader[0].upload("bad.csv", b"a,b\n1,2").run())

@@ -1,4 +1,5 @@
 import copy
+import io
 from dataclasses import replace
 
 import numpy as np
@@ -13,8 +14,9 @@ from bpca.analysis.passage import receptive_fields
 from bpca.analysis.picture import Picture
 from bpca.analysis.structure import retention
 from bpca.data.samples import load_sample
+from bpca.draw.export import export
 from bpca.models import ARCHITECTURES
-from bpca.views.feature_maps.figures import View, maps_sheet
+from bpca.views.feature_maps.figures import View, maps_figure, maps_sheet
 
 KITTEN = Picture.of(load_sample("kitten"), "kitten")
 
@@ -145,3 +147,21 @@ def test_the_page_offers_the_order_only_where_channels_match(open_page):
 
     assert "Order" in menus()
     assert "Order" not in menus(mode="trained") + menus(ops="max")
+
+
+@pytest.mark.parametrize(("mode", "before"), [("same", "before"), ("swap", "max_before")])
+def test_the_arrays_hold_the_maps_before_pooling(mode, before):
+    arrays = compare(mode, ["max", "avg"]).arrays()
+    pooled = torch.nn.MaxPool2d(2)(torch.tensor(arrays[f"{before}_block2"]))
+    np.testing.assert_array_equal(pooled, arrays["max_block2"])
+
+
+def test_a_swaps_figure_is_wide_and_has_the_photo_and_the_answers():
+    swap = compare("swap", ["max", "avg", "bpca"], calibrated=False)
+    columns = [replace(each, top=[(f"{each.name}'s class", 0.5)]) for each in swap.columns]
+    figure = maps_figure(replace(swap, columns=columns), View())
+    assert [row.lead.caption for row in figure.rows] == [f"{c.name}'s class 50%" for c in columns]
+    page = maps_sheet(swap, View())
+    assert figure.rows[2].panels[1].image == page.rows[1].panels[2].image
+    width, height = Image.open(io.BytesIO(export(figure))).size
+    assert width > 1.15 * height

@@ -1,5 +1,4 @@
 import io
-import re
 
 import numpy as np
 import pytest
@@ -45,7 +44,7 @@ def test_the_arithmetic_shown_comes_to_the_layers_output(name, window):
         line = note.lines[-1]
         assert value(line.partition(" = ")[2]) == pytest.approx(output, abs=0.0051)
         if line.startswith("sum of"):
-            found = np.dot(*([value(text) for text in table.texts] for table in note.tables))
+            found = np.dot(*([value(text) for text in table.texts] for table in note.tables[-2:]))
             found += worked_out("0" + line.partition(" products")[2])  # A bias, if there is one.
         elif line.startswith("top left"):
             found = value(note.tables[0].texts[0])
@@ -158,7 +157,7 @@ def test_edits_survive_a_url():
     assert grids.write_edits(edits) == "r1c3v9_r12c1v-999"
     assert grids.read_edits(grids.write_edits(edits)) == edits
     for text in ("r0c1v1", "r13c1v1", "r1c1v1000", "r1c1v1.5", "nine"):
-        with pytest.raises(ValueError, match=re.escape(text)):
+        with pytest.raises(ValueError, match="It takes cells such as"):
             grids.read_edits(text)
 
 

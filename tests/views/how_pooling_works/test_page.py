@@ -1,6 +1,8 @@
 import json
 
 import pytest
+import torch
+from torch import nn
 
 PAGE = "how-pooling-works"
 
@@ -37,3 +39,28 @@ def test_a_link_holds_the_edited_grid_and_undo_drops_it(open_page):
 def test_wrong_values_in_a_link_fall_back_with_notices(open_page):
     app = open_page(PAGE, kernel=9, at=17, **{"edit-spot": "r1c1v1e9"})
     assert len(app.warning) == 3 and board(app) == board(open_page(PAGE))
+
+
+def test_padding_gives_max_poolings_own_outputs_and_the_code_that_repeats_them(open_page):
+    app = open_page(PAGE, input="noise", size=6, kernel=3, stride=2, padding=1, ops="max,avg")
+    [row] = board(app)["rows"]
+    given, largest, mean = (
+        torch.tensor([float(t.replace("−", "-")) for t in grid["texts"]]).view(
+            1, grid["columns"], -1
+        )
+        for grid in (*row["leads"], *row["panels"])
+    )
+    own = given[:, 1:-1, 1:-1]
+    assert largest.equal(nn.MaxPool2d(3, 2, 1)(own))
+    torch.testing.assert_close(
+        eval(app.code[0].value.splitlines()[1])(own), mean, atol=0.006, rtol=0
+    )
+    assert any("⌊(6 + 2 × 1 − 3) ÷ 2⌋ + 1 = **3**" in text.value for text in app.markdown)
+
+
+def test_a_cell_and_its_arithmetic_give_one_number(open_page):
+    [row] = board(open_page(PAGE, input="picture", ops="avg,bpca"))["rows"]
+    for panel in row["panels"]:
+        assert [note["lines"][-1].rpartition("= ")[2] for note in panel["notes"]] == panel["texts"]
+    labels = [table["label"] for table in panel["notes"][0]["tables"]]
+    assert labels == ["window", "mean", "deviation", "standardised", "axis"]

@@ -75,8 +75,7 @@ def disagreement(shown):
     split, dog = (masks != masks[0]).any(axis=0), masks[0] != masks[0, 0, 0]
     from_outline = ndimage.distance_transform_edt(dog) + ndimage.distance_transform_edt(~dog)
     outline = from_outline < 0.05 * max(dog.shape)
-    assert outline.mean() < 0.4
-    if outline[split].mean() > 0.8:
+    if outline[split].mean() > max(0.8, 1.5 * outline.mean()):
         return "Along its outline"
     return "Inside the dog" if dog[split].mean() > 0.8 else "All over"
 

@@ -1,5 +1,7 @@
 """The Results page, on the bundled result files."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -16,7 +18,8 @@ FAMILIES = ("unet", "unetlike", "vggunet", "cifar100", "food")
 
 
 def tables(app):
-    return "".join(html.proto.body for html in app.get("html") if "<table" in html.proto.body)
+    bodies = (html.proto.body for html in app.get("html") if "<table" in html.proto.body)
+    return re.sub(r' data-name="[^"]*"', "", "".join(bodies))
 
 
 @pytest.mark.parametrize("view", ["when", "verdicts", "runs", "phases", "comparisons"])

@@ -1,7 +1,9 @@
+import io
 import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn import metrics
 
 from bpca import BpcaError, paths
@@ -9,9 +11,11 @@ from bpca.analysis import networks, segmentation
 from bpca.analysis.picture import Picture
 from bpca.cache import cached
 from bpca.checkpoints import find_checkpoint
+from bpca.data.images import load_image
 from bpca.data.mask_key import PET, MaskKey
 from bpca.data.masks import mask_png
 from bpca.data.samples import load_sample
+from bpca.draw.sheet_figure import draw
 from bpca.views.segmentation.figures import segmentation_sheet
 
 DOG = Picture.of(load_sample("dog").resize((150, 100)), "dog")
@@ -96,3 +100,16 @@ def test_a_users_run_is_listed_and_a_damaged_one_is_passed_over(monkeypatch, tmp
     compared = networks.across(listed["mine"].family, ["max", "bpca", "lp"])
     found = [(network.entry.name, network.origin) for network in compared]
     assert found == [("unet-max", "trained"), ("mine", "trained"), ("unet-max", "calibrated")]
+
+
+def test_a_masks_file_is_the_commands_at_the_photos_upright_size(bpca, photo, tmp_path):
+    assert bpca("segment", photo, "--checkpoint", "unet-max", "--out", tmp_path / "out")[0] == 0
+    written = np.asarray(Image.open(tmp_path / "out" / "photo_mask.png"))
+    [prediction] = predict(Picture.of(load_image(photo, max_side=200), "photo"), "unet-max")
+    offered = np.asarray(Image.open(io.BytesIO(prediction.png())))
+    assert offered.shape == written.shape == (200, 300) and (offered == written).mean() > 0.98
+
+
+def test_the_figures_columns_line_up_without_a_true_mask():
+    figure = draw(segmentation_sheet(DOG, predict(DOG, "unet-max", "unet-avg")), 0.5)
+    assert len({text.get_position()[0] for text in figure.texts if text.get_text() == "Max"}) == 1

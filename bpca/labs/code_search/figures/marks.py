@@ -33,6 +33,11 @@ def leaders(reading: Reading) -> str:
     return ", ".join(f"{word} {share:.0%}" for word, share in first if share)
 
 
+def match(cosine: float | None, keywords: Sequence[str]) -> str:
+    """Why a snippet is listed."""
+    return f"by keyword: {', '.join(keywords)}" if keywords else f"cosine {cosine:.2f}"
+
+
 def answers_html(question: Reading, hits: Sequence[Hit], colour: str) -> str:
     """The question as the model read it, and a card for each snippet."""
     cards = []
@@ -41,7 +46,7 @@ def answers_html(question: Reading, hits: Sequence[Hit], colour: str) -> str:
         use = "Held out" if hit.held_out else "Trained on"
         cards.append(
             f"<li><header><b>{rank}. {escape(hit.pair.origin)}</b>"
-            f"<span>cosine {hit.cosine:.2f}</span></header>"
+            f"<span>{escape(match(hit.cosine, hit.keywords))}</span></header>"
             f'<pre tabindex="0">{marked(hit.code, colour)}</pre>'
             f"<p>Largest shares: {escape(leaders(hit.code))}</p>"
             f'<p class="bp-note">{own}{use}: {escape(hit.pair.question[:300])}</p></li>'
@@ -58,5 +63,6 @@ def answer_rows(question: str, hits: Sequence[Hit]) -> list[dict[str, Any]]:
     return [
         {"asked": question, "rank": rank, "cosine": hit.cosine, **hit.pair._asdict()}
         | {"held_out": hit.held_out, "largest_shares": leaders(hit.code)}
+        | {"keywords": " ".join(hit.keywords)}
         for rank, hit in enumerate(hits, 1)
     ]

@@ -7,6 +7,7 @@ from bpca.cache import cached
 from bpca.draw.charts import GREY, dot_plot, frame
 from bpca.draw.findings import PERCENT, Findings, add_runs, run_rows, spread
 from bpca.labs.evolution import elm
+from bpca.labs.evolution.dataset import breast_cancer
 from bpca.labs.evolution.figures import BANDS, EVOLVED_COLOUR, RIVAL_COLOUR
 from bpca.labs.evolution.trainers import POPULATION, PUBLISHED, TRAINERS, Mark, Quoted, Race
 
@@ -28,7 +29,7 @@ def _curves(race: Race, measure: str, y: dict[str, str]) -> go.Figure:
     return chart
 
 
-def _column(ours: Mark, theirs: Quoted) -> dict[str, str]:
+def _column(ours: Mark) -> dict[str, str]:
     return {
         "Accuracy %": spread(ours.accuracy),
         "Best split %": f"{100 * ours.accuracy.max():.1f}",
@@ -36,6 +37,11 @@ def _column(ours: Mark, theirs: Quoted) -> dict[str, str]:
         "Type II error %": spread(ours.type_ii),
         "Evaluations": f"{ours.evaluations:,}",
         "Seconds, all splits": f"{ours.seconds:.1f}",
+    }
+
+
+def _quoted(theirs: Quoted) -> dict[str, str]:
+    return {
         "Published accuracy %": f"{100 * theirs.accuracy:.1f}",
         "Published type I / II %": f"{100 * theirs.type_i:.1f} / {100 * theirs.type_ii:.1f}",
         "Published evaluations": f"{theirs.evaluations:,}",
@@ -45,7 +51,7 @@ def _column(ours: Mark, theirs: Quoted) -> dict[str, str]:
 
 @cached
 def race_findings(race: Race) -> Findings:
-    """Each trainer so far, above the published figures."""
+    """Each trainer so far. Published figures stand only under the breast cancer data."""
     last = {name: marks[-1] for name, marks in race.marks.items()}
     scores = {TRAINERS[name]: mark.accuracy for name, mark in last.items()}
     dots = dot_plot(scores, {TRAINERS[n]: c for n, c in _COLOURS.items()}, "Accuracy")
@@ -54,16 +60,22 @@ def race_findings(race: Race) -> Findings:
         "Accuracy on test rows": _curves(race, "accuracy", PERCENT),
         "One dot a split": dots.update_layout(height=_HEIGHT),
     }
-    columns = {TRAINERS[name]: _column(mark, PUBLISHED[name]) for name, mark in last.items()}
+    columns, source = {TRAINERS[name]: _column(mark) for name, mark in last.items()}, ""
+    if race.data.key == breast_cancer().key:
+        for name in last:
+            columns[TRAINERS[name]] |= _quoted(PUBLISHED[name])
+        source = (
+            " The published figures are Sexton, Dorsey and Johnson's, on other breast cancer data "
+            "and another computer."
+        )
     return Findings(
         f"Three ways to train a {race.network.inputs}-{race.network.hidden}-1 network, over "
         f"{len(last['ga'].accuracy)} splits",
         [charts],
         [{"Measure": row} | {n: c[row] for n, c in columns.items()} for row in columns["GA"]],
         [row for n, m in last.items() for row in run_rows("split", trainer=n, **m._asdict())],
-        f"{race.data.summary} Type I calls a negative positive, and type II misses a positive. The "
-        "published figures are Sexton, Dorsey and Johnson's, on other breast cancer data and "
-        f"another computer. {BANDS}",
+        f"{race.data.summary} Type I calls a negative positive, and type II misses a positive."
+        f"{source} {BANDS}",
     )
 
 
