@@ -4,7 +4,7 @@ Filters and tiles are taken as polynomials and multiplied at 0, ±A, ±B and inf
 round far less than the usual ±1 and ±2. Each formula works along one axis, and is applied to both.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any
 
@@ -18,6 +18,8 @@ POINTS = SEEN**2
 A, B = 0.625, 1.5
 
 Line = Sequence[Any]
+Constant = Callable[[float], Any]
+"""Makes a number into what a line's values can be multiplied by."""
 
 
 def at_points() -> Tensor:
@@ -28,22 +30,23 @@ def at_points() -> Tensor:
     return torch.kron(line, line)
 
 
-def spread(x: Line) -> Line:
+def spread(constant: Constant, x: Line) -> Line:
     """Six inputs, as the six values that multiply the filter's."""
-    first, last = (x[i + 4] + x[i + 2] * -(A**2 + B**2) + x[i] * (A * B) ** 2 for i in (0, 1))
+    both, product = constant(A**2 + B**2), constant((A * B) ** 2)
+    first, last = (x[i + 4] - x[i + 2] * both + x[i] * product for i in (0, 1))
     values = [first]
-    for point, other in ((A, B), (B, A)):
-        even, odd = x[4] + x[2] * -(other**2), x[3] + x[1] * -(other**2)
-        values += [even + odd * point, even + odd * -point]
+    for point, other in ((constant(A), constant(B**2)), (constant(B), constant(A**2))):
+        even, odd = x[4] - x[2] * other, x[3] - x[1] * other
+        values += [even + odd * point, even - odd * point]
     return [*values, last]
 
 
-def gather(m: Line) -> Line:
+def gather(constant: Constant, m: Line) -> Line:
     """Six products, as four outputs."""
     even_a, odd_a, even_b, odd_b = m[1] + m[2], m[1] - m[2], m[3] + m[4], m[3] - m[4]
     return [
         m[0] + even_a + even_b,
-        odd_a * A + odd_b * B,
-        even_a * A**2 + even_b * B**2,
-        m[5] + odd_a * A**3 + odd_b * B**3,
+        odd_a * constant(A) + odd_b * constant(B),
+        even_a * constant(A**2) + even_b * constant(B**2),
+        m[5] + odd_a * constant(A**3) + odd_b * constant(B**3),
     ]

@@ -7,7 +7,7 @@ PyTorch operations, each step would go through memory, and take longer than it s
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from llvmlite import binding, ir
@@ -15,6 +15,7 @@ from llvmlite import binding, ir
 from bpca.explain.winograd.algebra import SEEN, TILE, gather, spread
 from bpca.explain.winograd.layout import AT_ONCE, CHANNELS, TILES, Call
 
+spread, gather = partial(spread, float), partial(gather, float)
 _INT, _FLOAT = ir.IntType(64), ir.FloatType()
 _LANES = 8  # In the transforms, where more would run out of registers.
 _UNROLLED = 4
