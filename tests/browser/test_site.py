@@ -13,14 +13,14 @@ LESSON = f"""title = "My <b>own</b>"
 [[step]]
 link = "how-pooling-works?input=noise&ops=max,avg"
 show = ["grid"]
-controls = ["stride"]
+controls = ["stride", "kernel"]
 question = "{QUESTION}"
 choices = ["<i>Yes</i>", "No"]
 answer = "No"
 reveal = "It is [text](here)."
 
 [[step]]
-link = "http://192.168.1.5:8501/feature-maps?block=2&show=one&channel=3&ops=max,avg&code=abcdefgh"
+link = "http://localhost:8501/feature-maps?block=2&show=one&channel=3&ops=max,avg&scale=raw"
 question = "Which is larger?"
 choices = ["Max", "Average"]
 reveal = "Point at a cell."
@@ -71,12 +71,14 @@ def walk_the_grid(page):
 
     page.get_by_role("group", name="Stride").get_by_role("button", name="1").click()
     expect(maxima).to_have_count(49)
-    windows = np.lib.stride_tricks.sliding_window_view(grids.generated("noise", 8).values, (2, 2))
+    page.get_by_role("group", name="Kernel").get_by_role("button", name="3").click()
+    expect(maxima).to_have_count(36)
+    windows = np.lib.stride_tricks.sliding_window_view(grids.generated("noise", 8).values, (3, 3))
     assert numbers(maxima) == windows.max((2, 3)).ravel().tolist()
     page.locator(".inspector .stage").first.click(position={"x": 5, "y": 5}, click_count=2)
     expect(page.locator(".editor")).to_have_count(0)
     page.get_by_role("button", name="Next window").click()
-    expect(page.locator(".inspector .status")).to_have_text("Window 2 of 49")
+    expect(page.locator(".inspector .status")).to_have_text("Window 2 of 36")
 
 
 def point_at_a_map(page):
@@ -85,7 +87,7 @@ def point_at_a_map(page):
     frame = page.locator(".bp-panels .bp-frame").first
     side = frame.bounding_box()["width"] / 32
     frame.hover(position={"x": 12.5 * side, "y": 8.5 * side})
-    expect(page.locator(".bp-place")).to_contain_text("row 8, column 12")
+    expect(page.locator(".bp-place")).to_contain_text("row 9, column 13")
     choice = maps.Choice("same", networks.find("unet-max"), "max")
     before = maps.compare(picker.sample("kitten"), [choice]).columns[0].blocks[1].before
     window = np.asarray(before[3, 16:18, 24:26]).ravel()

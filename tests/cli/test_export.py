@@ -40,6 +40,10 @@ def written():
     return json.loads(re.search(r'id="lessons">(.*?)</script>', index)[1])
 
 
+def views(step):
+    return [Path("site", view["file"]) for view in step["views"]]
+
+
 def test_faults_and_a_missing_download_are_named_and_the_rest_is_written(write, bpca, monkeypatch):
     monkeypatch.setattr("bpca.hub.cached_weights", lambda _: None)
     write("mine", 'link = "feature-maps?network=vgg16"', 'link = "how-pooling-works?stride=7"')
@@ -50,7 +54,7 @@ def test_faults_and_a_missing_download_are_named_and_the_rest_is_written(write, 
     assert "mine.toml needs VGG-16" in complaints and "`bpca download vgg16`" in complaints
     assert "mine.toml, step 2: “stride” cannot be “7”" in complaints
     needy, grid = written()[0]["steps"]
-    assert "without VGG-16" in needy["absence"] and Path("site", grid["view"]).is_file()
+    assert "without VGG-16" in needy["absence"] and views(grid)[0].is_file()
     assert sum(file.stat().st_size for file in Path("site/files").iterdir()) < 200_000  # No Plotly.
     assert "broken.toml, step 1" in bpca("export", "--out", "site", "--lesson", "broken.toml")[2]
     assert "Choose from mine" in bpca("export", "--out", "site", "--lesson", "mien")[2]
@@ -59,22 +63,21 @@ def test_faults_and_a_missing_download_are_named_and_the_rest_is_written(write, 
 def test_a_lesson_that_the_first_release_stored_is_written(write, bpca):
     shutil.copy(STORED / "own-shift.toml", paths.lessons())
     assert bpca("export", "--out", "site")[::2] == (0, "")
-    views = [Path("site", step["view"]).read_text() for step in written()[0]["steps"]]
-    assert len(set(views)) == 3 and all("part-grid" in view for view in views)
+    texts = [views(step)[0].read_text() for step in written()[0]["steps"]]
+    assert len(set(texts)) == 3 and all("part-grid" in text for text in texts)
 
 
 def test_a_control_without_room_is_left_out_with_its_old_files(write, bpca, monkeypatch):
     write("mine", GRID)
     bpca("export", "--out", "site")
     (step,) = written()[0]["steps"]
-    assert step["elsewhere"] == ["Operators"]
-    views = [Path("site", option["view"]) for option in step["controls"][0]["options"]]
+    assert [len(control["options"]) for control in step["controls"]] == [4, 1]
     Path("site/files/notes.txt").write_text("Mine")
 
     monkeypatch.setattr(site, "MOST_BYTES", 1)
-    assert "no room for the control “stride”" in bpca("export", "--out", "site")[2]
-    assert written()[0]["steps"][0]["controls"] == []
-    assert [view.exists() for view in views] == [False, True, False, False]
+    assert "step 1: there is no room to vary stride" in bpca("export", "--out", "site")[2]
+    assert len(views(written()[0]["steps"][0])) == 1
+    assert [view.exists() for view in views(step)] == [True, False, False, False]
     assert Path("site/files/notes.txt").exists()
 
 

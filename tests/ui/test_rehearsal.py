@@ -36,7 +36,7 @@ def test_a_rehearsal_gives_what_the_page_drew():
     ("link", "named", "fault"),
     [
         (f"{GRID}?stride=7", {}, "“stride” cannot be “7”. It takes one of 1, 2, 3, 4."),
-        (f"{GRID}?view=Shift", {}, "“view” cannot be “Shift”. It takes one of window, shift, "),
+        (f"{GRID}?view=Shift", {}, "“view” cannot be “Shift”. It takes one of window, "),
         (f"{GRID}?ops=max,mean", {}, "up to 4 of these, with commas between: max, avg, bpca"),
         (f"{GRID}?input=picture&x=101", {}, "“101”. It takes a whole number from 0 to 100."),
         (f"{GRID}?at=17", {}, "“at” cannot be “17”. It takes a window's number, from 1 to 16."),

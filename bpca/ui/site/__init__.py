@@ -1,9 +1,10 @@
 """The lessons as a static site. Each step's real page is run here; the browser only looks up."""
 
 import json
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -34,25 +35,6 @@ class Site:
     """Faults in the lessons, and what had to be left out."""
 
 
-@dataclass
-class _Control:
-    """A control that a step names, with the `entry` that the browser is given for that step."""
-
-    step: Step
-    place: str
-    name: str
-    setting: Setting
-    most: int
-    entry: dict[str, Any]
-
-    @property
-    def values(self) -> dict[str, str]:
-        """The first few that it offers, the step's own always among them."""
-        offered = _SEEDS if self.name == "seed" else self.setting.values
-        own = self.setting.text
-        return dict(islice(offered.items(), self.most)) | {own: offered.get(own, own)}
-
-
 def _absence(found: Rehearsal) -> str:
     """Why a page has no result, for a student."""
     if found.download:
@@ -61,67 +43,82 @@ def _absence(found: Rehearsal) -> str:
     return "This step's page could not be computed for this copy." if found.error else ""
 
 
-def _entry(step: Step, found: Rehearsal, files: Files) -> dict[str, Any]:
-    entry = {name: getattr(step, name) for name in ("question", "choices", "answer", "reveal")}
-    entry |= {"controls": [], "elsewhere": []}
-    if absence := _absence(found):
-        return entry | {"absence": absence}
-    return entry | {"view": evidence.add(found.page, step.show, files)}
+class _SiteStep:
+    """A step on the site. Its `views` are its results: its own, and at other values of controls."""
 
-
-def _add_control(control: _Control, site: Site) -> None:
-    """Compute the step at each of a control's values, if there is room for them all."""
-    step, own, files = control.step, control.setting.text, Files(site.files)
-    options = []
-    for text, label in control.values.items():
-        view = control.entry["view"]
-        if text != own:
-            found = rehearse(replace(step, settings=step.settings | {control.name: text}))
-            if _absence(found):
-                continue
-            view = evidence.add(found.page, step.show, files)
-        if files.size > MOST_BYTES:
-            site.notes.append(
-                f"{control.place}: there was no room for the control “{control.name}”."
-            )
-            options = []
-            break
-        options.append({"value": text, "label": label, "view": view})
-    if len(options) > 1:
-        site.files = files
-        about = {"name": control.name, "label": control.setting.label, "own": own}
-        control.entry["controls"].append(about | {"options": options})
-    else:
-        control.entry["elsewhere"].append(control.setting.label)
-
-
-def _add_lesson(name: str, lesson: Lesson, site: Site, controls: list[_Control]) -> dict[str, Any]:
-    entries, lacking = [], {}
-    for number, step in enumerate(lesson.steps, start=1):
+    def __init__(self, step: Step, place: str, site: Site) -> None:
+        self.step, self.place, self.site = step, place, site
         found = rehearse(step)
-        place = faults.place(name, number)
         site.notes += [f"{place}: {fault}" for fault in faults.judge(step, found)]
-        entries.append(entry := _entry(step, found, site.files))
-        if found.download:
-            lacking[number] = found.download
-        most = _MOST_SLOW_VALUES if found.has_jobs else _MOST_VALUES
-        controls += [
-            _Control(step, place, control, found.settings[control], most, entry)
-            for control in dict.fromkeys(step.controls)
-            if control in found.settings and "view" in entry
-        ]
-    for download in dict.fromkeys(lacking.values()):
-        numbers = ", ".join(str(number) for number in lacking if lacking[number] == download)
+        self.download, self.absence = found.download, _absence(found)
+        self.most = _MOST_SLOW_VALUES if found.has_jobs else _MOST_VALUES
+        self.controls: dict[str, Setting] = {}
+        self.views: list[dict[str, Any]] = []
+        if not self.absence:
+            self.controls = {n: found.settings[n] for n in step.controls if n in found.settings}
+            self.views = [{"changed": {}, "file": evidence.add(found.page, step.show, site.files)}]
+
+    def values(self, name: str) -> dict[str, str]:
+        """The first few that a control offers, the step's own always among them."""
+        offered, own = _SEEDS if name == "seed" else self.controls[name].values, self.own(name)
+        return dict(islice(offered.items(), self.most)) | {own: offered.get(own, own)}
+
+    def own(self, name: str) -> str:
+        return self.controls[name].text
+
+    def count(self, names: Collection[str]) -> int:
+        return math.prod(len(self.values(name)) for name in names)
+
+    def groups(self) -> list[list[str]]:
+        """Each control alone, and all together if they have few combinations."""
+        together = len(self.controls) > 1 and self.count(self.controls) <= 2 * self.most
+        return [[name] for name in self.controls] + ([list(self.controls)] if together else [])
+
+    def vary(self, names: list[str]) -> None:
+        """Compute the step at all values of these controls, if there is room for them all."""
+        step, files, views = self.step, Files(self.site.files), list(self.views)
+        for texts in product(*map(self.values, names)):
+            changed = {n: text for n, text in zip(names, texts, strict=True) if text != self.own(n)}
+            if any(view["changed"] == changed for view in views):
+                continue
+            if not _absence(found := rehearse(replace(step, settings=step.settings | changed))):
+                file = evidence.add(found.page, step.show, files)
+                views.append({"changed": changed, "file": file})
+            if files.size > MOST_BYTES:
+                self.site.notes.append(
+                    f"{self.place}: there is no room to vary {', '.join(names)}."
+                )
+                return
+        self.site.files, self.views = files, views
+
+    def entry(self) -> dict[str, Any]:
+        """What `site.js` is given. A control with a single option needs the dashboard."""
+        computed = [view["changed"] for view in self.views]
+        controls = []
+        for name, setting in self.controls.items():
+            values = self.values(name).items()
+            options = [
+                pair for pair in values if pair[0] == setting.text or {name: pair[0]} in computed
+            ]
+            controls.append(
+                {"name": name, "label": setting.label, "own": setting.text, "options": options}
+            )
+        texts = {
+            key: getattr(self.step, key) for key in ("question", "choices", "answer", "reveal")
+        }
+        return texts | {"absence": self.absence, "controls": controls, "views": self.views}
+
+
+def _steps(name: str, lesson: Lesson, site: Site) -> list[_SiteStep]:
+    numbered = enumerate(lesson.steps, start=1)
+    steps = {number: _SiteStep(step, faults.place(name, number), site) for number, step in numbered}
+    for download in sorted({step.download for step in steps.values() if step.download}):
+        numbers = ", ".join(str(number) for number in steps if steps[number].download == download)
         site.notes.append(
             f"{readable(name)}.toml needs {DOWNLOADS[download].label} for step {numbers}, whose "
             f"results are left out. Run `bpca download {download}`, and export again."
         )
-    return {
-        "name": readable(name),
-        "title": lesson.title,
-        "summary": lesson.summary,
-        "steps": entries,
-    }
+    return list(steps.values())
 
 
 def _index(lessons: list[dict[str, Any]], files: Files) -> bytes:
@@ -140,14 +137,21 @@ def _index(lessons: list[dict[str, Any]], files: Files) -> bytes:
 
 def build(lessons: Mapping[str, Lesson], report: Report = silent) -> Site:
     """Every step, and then the controls that steps name, the shortest first. `INDEX` comes last."""
-    site, controls, entries = Site(), list[_Control](), []
+    site, steps = Site(), {}
     for done, (name, lesson) in enumerate(lessons.items()):
         report(done / len(lessons) / 2, None, lesson.title)
-        entries.append(_add_lesson(name, lesson, site, controls))
+        steps[name] = _steps(name, lesson, site)
     if site.files.size > MOST_BYTES:
         site.notes.append("The steps alone fill a site of 30 MB. Write several, with --lesson.")
-    for done, control in enumerate(sorted(controls, key=lambda control: len(control.values))):
-        report((1 + done / len(controls)) / 2, None, f"Each value of “{control.name}”")
-        _add_control(control, site)
+    groups = [(step, names) for each in steps.values() for step in each for names in step.groups()]
+    groups.sort(key=lambda group: (len(group[1]), group[0].count(group[1])))
+    for done, (step, names) in enumerate(groups):
+        report((1 + done / len(groups)) / 2, None, f"{step.place}: each {', '.join(names)}")
+        step.vary(names)
+    entries = [
+        {"name": readable(name), "title": lesson.title, "summary": lesson.summary}
+        | {"steps": [step.entry() for step in steps[name]]}
+        for name, lesson in lessons.items()
+    ]
     site.files[INDEX] = _index(entries, site.files)
     return site

@@ -50,21 +50,25 @@ function drawVerdict(step, guess) {
   return make("p", "site-reveal", badge, " ", step.answer && make("strong", "", `${step.answer}. `), step.reveal);
 }
 
-// One control differs from the step's own settings at a time, since only those were computed.
 function drawControl(control, current, choose) {
   const group = Object.assign(make("div", "site-control", make("span", "", control.label)), { role: "group", ariaLabel: control.label });
-  for (const option of control.options) {
-    const node = group.appendChild(button("", option.label, () => choose(control, option)));
-    node.ariaPressed = option.value === current;
+  for (const [value, label] of control.options) {
+    group.appendChild(button("", label, () => choose(control, value))).ariaPressed = value === current;
   }
   return group;
 }
 
-function drawLimits({ elsewhere, controls }) {
-  const names = [...elsewhere.map((label) => `“${label}”`), "the numbers or any other setting"].join(", ");
-  const alone = controls.length > 1 ? "Here one setting changes at a time. " : "";
-  return make("p", "site-caption site-waits", `${alone}Changing ${names} needs the dashboard.`);
+const isOffered = (control) => control.options.length > 1;
+
+function drawLimits({ controls, views }) {
+  const names = [...controls.filter((control) => !isOffered(control)).map(({ label }) => `“${label}”`), "the numbers or any other setting"];
+  const alone = controls.filter(isOffered).length > 1 && views.every(({ changed }) => Object.keys(changed).length < 2);
+  return make("p", "site-caption site-waits", alone && "Here one setting changes at a time. ", `Changing ${names.join(", ")} needs the dashboard.`);
 }
+
+// The step's result at these values of its controls, if that was computed.
+const viewAt = (step, values) => step.views.find(({ changed }) =>
+  step.controls.every(({ name, own }) => (changed[name] ?? own) === (values[name] ?? own)));
 
 function showStep(lesson, number) {
   const step = lesson.steps[number - 1];
@@ -72,6 +76,7 @@ function showStep(lesson, number) {
   const isLast = number === lesson.steps.length;
   const onwards = link("site-button", isLast ? null : placeOf(lesson, number + 1), isLast ? "Finish" : "Next");
   const [talk, controls, evidence] = ["", "site-controls", "site-stack site-evidence"].map((name) => make("div", name));
+  const offered = step.controls.filter(isOffered);
   let shown = null;
 
   async function showView(address) {
@@ -84,23 +89,26 @@ function showStep(lesson, number) {
     }
   }
 
-  function choose(control, option) {
-    const changed = option.value === control.own ? {} : { [control.name]: option.value };
-    history.replaceState(null, "", addressOf({ ...place, ...changed }));
-    reveal();
-    controls.children[step.controls.indexOf(control)].querySelector("[aria-pressed=true]").focus();
+  const addressed = () => viewAt(step, Object.fromEntries(new URLSearchParams(location.search))) ?? step.views[0];
+
+  function choose(control, value) {
+    const alone = { [control.name]: value };
+    const view = viewAt(step, { ...addressed().changed, ...alone }) ?? viewAt(step, alone);
+    history.replaceState(null, "", addressOf({ ...place, ...view.changed }));
+    offer();
+    controls.children[offered.indexOf(control)].querySelector("[aria-pressed=true]").focus();
+  }
+
+  function offer() {
+    const view = addressed();
+    controls.replaceChildren(...offered.map((control) => drawControl(control, view.changed[control.name] ?? control.own, choose)));
+    if (view && view.file !== shown) showView(view.file);
   }
 
   function reveal() {
-    const query = new URLSearchParams(location.search);
-    const optionOf = (control) => control.options.find(({ value }) => value === query.get(control.name));
-    const changed = step.controls.find(optionOf);
-    const view = changed ? optionOf(changed).view : step.view;
-    if (!talk.querySelector(".site-reveal")) talk.replaceChildren(drawVerdict(step, guesses.get(step)));
+    talk.replaceChildren(drawVerdict(step, guesses.get(step)));
     onwards.classList.add("site-primary");
-    controls.replaceChildren(...step.controls.map((control) =>
-      drawControl(control, control === changed ? optionOf(control).value : control.own, choose)));
-    if (view && view !== shown) showView(view);
+    offer();
   }
 
   function ask() {
@@ -111,7 +119,7 @@ function showStep(lesson, number) {
     });
     const choices = step.choices.map((choice, index) => vote("", choice, index));
     talk.replaceChildren(make("div", "site-choices bp-veiled", ...choices, vote("site-quiet", "Just show me", NO_GUESS)));
-    if (step.view) showView(step.view);
+    if (!step.absence) showView(step.views[0].file);
   }
 
   const bar = make("nav", "",
@@ -122,7 +130,7 @@ function showStep(lesson, number) {
   talk.ariaLive = "polite";
   evidence.append(step.absence ? make("p", "site-alert", step.absence) : make("p", "site-caption", "Loading…"));
   document.title = `${lesson.title} · ${number}`;
-  main.replaceChildren(make("header", "site-step", bar, heading(step.question), talk), controls, evidence, step.view ? drawLimits(step) : "");
+  main.replaceChildren(make("header", "site-step", bar, heading(step.question), talk), controls, evidence, step.absence ? "" : drawLimits(step));
   if (guesses.has(step)) reveal();
   else ask();
 }
