@@ -76,7 +76,7 @@ class Queue:
         give_way: Callable[[], None] = lambda: None,
         trial: float = 0.4,
         turn: float = 2.0,
-        patience: float = 0.45,
+        patience: float = 0.4,
         most_started: int = 6,
     ) -> None:
         self._is_present, self._give_way = is_present, give_way
