@@ -19,7 +19,7 @@ from bpca.errors import BpcaError
 from bpca.files import write_atomically
 from bpca.views.explanations.figures import comparison
 from bpca.views.explanations.overlays import OPACITY
-from bpca.views.feature_maps.figures import View, maps_sheet
+from bpca.views.feature_maps.figures import View, maps_figure
 from bpca.views.segmentation.figures import segmentation_sheet
 
 
@@ -30,7 +30,7 @@ def drawing(result: object) -> Drawing:
 
 @drawing.register
 def _maps(result: MapComparison, **view: Any) -> Drawing:
-    return maps_sheet(result, View(**view))
+    return maps_figure(result, View(**view))
 
 
 @drawing.register
