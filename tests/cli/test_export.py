@@ -67,6 +67,15 @@ def test_a_lesson_that_the_first_release_stored_is_written(write, bpca):
     assert len(set(texts)) == 3 and all("part-grid" in text for text in texts)
 
 
+def test_a_note_goes_with_its_part_and_the_credit_stays(write, bpca):
+    write("mine", 'link = "robustness"\nshow = "masks"', 'link = "robustness"\nshow = "study"')
+    assert bpca("export", "--out", "site")[::2] == (0, "")
+    masks, study = (views(step)[0].read_text() for step in written()[0]["steps"])
+    assert "Gaussian noise" in masks and "Gaussian noise" not in study
+    assert "seeds" in study and "seeds" not in masks
+    assert "CC BY 2.0" in masks
+
+
 def test_a_control_without_room_is_left_out_with_its_old_files(write, bpca, monkeypatch):
     write("mine", GRID)
     bpca("export", "--out", "site")

@@ -83,9 +83,22 @@ def _node(element: Element, shown: Sequence[str], files: Files, in_part: bool) -
     return node and node | {"key": element.key, "waits": waits}
 
 
+def _drop_notes_of_others(page: Element, shown: Sequence[str]) -> None:
+    """A caption outside the parts is about the part before it. Who labelled a mask always stays."""
+    last, within = None, {id(inner) for part in page.parts.values() for inner in part.walk()}
+    for element in page.walk():
+        last = element.part or last
+        if element.kind != "caption" or id(element) in within or last in (None, *shown):
+            continue
+        if not _is_credit(element) and "model-labelled" not in element.data.replace("\\", ""):
+            element.kind = "empty"
+
+
 def add(page: Element, show: Sequence[str], files: Files) -> str:
     """Store a page's evidence, and return its address."""
     shown = [name for name in show if name in page.parts]
+    if shown:
+        _drop_notes_of_others(page, shown)
     return files.add_data(
         {
             "page": _node(page, shown, files, in_part=False),
