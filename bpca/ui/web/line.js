@@ -8,7 +8,7 @@ const TICK_MS = 250;
 
 class Line {
   view = null;
-  unsent = null; // a vote that the server has not answered
+  unsent = null; // a vote that the server has not counted yet
   listener = () => {};
 
   constructor() {
@@ -29,7 +29,9 @@ class Line {
     this.deadline = Date.now() + SILENCE_MS;
     socket.onopen = () => this.unsent && socket.send(JSON.stringify(this.unsent));
     socket.onmessage = ({ data }) => {
-      Object.assign(this, { view: JSON.parse(data), unsent: null, isOpen: true, isLost: false });
+      Object.assign(this, { view: JSON.parse(data), isOpen: true, isLost: false });
+      const { poll, mine, revealed } = this.view;
+      if (poll !== this.unsent?.poll || mine === this.unsent?.choice || revealed) this.unsent = null;
       this.deadline = Date.now() + SILENCE_MS;
       this.listener();
     };
