@@ -1,62 +1,160 @@
-"""BPCA's speed, each figure measured beside max pooling. It needs only torch and safetensors.
+"""BPCA's speed and memory, each as a ratio to max pooling. It needs only torch and safetensors.
 
-    python -m benchmarks.pooling [DEVICE]
-
-The exit status is 1 if a target is missed. The other shapes show where the targets stop holding.
+The exit status is 1 if a ratio is over its limit.
 """
 
+import argparse
+import os
 import sys
-from itertools import product
+from contextlib import nullcontext
+from itertools import accumulate
+from typing import Any, NamedTuple
+from unittest.mock import patch
 
-from bpca.bench.costs import LAYOUTS, Setting, Shape, layer_costs, network_costs
-from bpca.devices import describe, pick_device
+import torch
+from torch import nn
 
-LIMITS = {"bpca": 1.25, "bpca-local": 3.0, "bpca-published": 3.0}
-STEP_LIMIT, INFERENCE_LIMIT = 1.10, 1.15
-TARGET_MAPS: list[Shape] = [(8, 64, 256, 256), (8, 256, 64, 64), (1, 64, 224, 224)]
-OTHER_MAPS: list[Shape] = [
-    (16, 16, 128, 128),
-    (32, 128, 28, 28),
-    (2, 96, 181, 243),
-    (5, 44, 75, 101),
-    (8, 3, 224, 224),
-    (1, 512, 14, 14),
+from bpca import BPCAPool2d
+from bpca.bench.costs import (
+    Setting,
+    Shape,
+    choose_setting,
+    costs_beside_max,
+    layer_costs,
+    layouts,
+    network_costs,
+)
+from bpca.bench.measure import Work, peak_bytes
+from bpca.devices import describe
+
+
+class Case(NamedTuple):
+    label: str
+    arguments: tuple[int, ...]
+    """For both `nn.MaxPool2d` and `BPCAPool2d`."""
+    shapes: list[Shape]
+    time_limit: float = torch.inf
+    memory_limit: float = torch.inf
+    components: int = 1
+    compiled: bool = False
+    tuned: bool = True
+    """Whether the CPU may use the passes that only it has."""
+
+
+OVERLAPPED: list[Shape] = [(12, 64, 80, 80), (3, 96, 147, 147), (16, 192, 35, 35)]
+MIDDLING: list[Shape] = [(12, 48, 60, 84), (6, 160, 38, 50), (3, 24, 150, 202)]
+PLAYGROUND: list[Shape] = [(32, 4, 16, 16)]
+CASES = [
+    Case("3×3, stride 2, padding 1", (3, 2, 1), OVERLAPPED, 2, 1.5),
+    Case("3×3, stride 2", (3, 2), OVERLAPPED, 2, 1.5),
+    Case("2×2", (2,), MIDDLING, 1.25),
+    Case("2×2, small maps", (2,), [*PLAYGROUND, (24, 6, 12, 12), (1, 256, 10, 10)], 3),
+    Case("3×3, small maps", (3,), PLAYGROUND, 3),
+    Case("4×4, small maps", (4,), PLAYGROUND, 3),
+    Case("2×2, four components", (2,), MIDDLING[:2], 4, components=4),
+    Case("2×2, plain passes", (2,), MIDDLING, 4, tuned=False),
 ]
-TARGET_PICTURES: list[Shape] = [(16, 3, 128, 128)]
-OTHER_PICTURES: list[Shape] = [(1, 3, 256, 256), (1, 3, 128, 128)]
+COMPILED = [
+    Case("2×2, compiled", (2,), [(12, 96, 72, 88)], 1.5, compiled=True),
+    Case(
+        "2×2, compiled, a GPU's passes", (2,), [(12, 96, 72, 88)], 1.5, compiled=True, tuned=False
+    ),
+]
+
+VARIANT_LIMITS = {"bpca": 1.25, "bpca-local": 3.0, "bpca-published": 3.0}
+VARIANT_MAPS: list[Shape] = [(8, 256, 64, 64), (1, 64, 224, 224)]
+STEP_LIMIT, INFERENCE_LIMIT = 1.10, 1.15
+PICTURES = (16, 3, 128, 128)
 
 
 def report(label: str, milliseconds: float, ratios: dict[str, tuple[float, float]]) -> bool:
     """Print one line of (ratio, limit) pairs, and say whether all are within their limits."""
     cells = (f"{key} {r:5.2f}×{'!' if r > limit else ' '}" for key, (r, limit) in ratios.items())
-    print(f"{label:<34}max {milliseconds:6.1f} ms ", *cells, flush=True)
+    print(f"  {label:<34}max {milliseconds:7.2f} ms ", *cells, flush=True)
     return all(ratio <= limit for ratio, limit in ratios.values())
 
 
-def measure(maps: list[Shape], pictures: list[Shape], setting: Setting) -> bool:
-    """Time the layers on each of `maps`, and a U-Net on each batch of `pictures`."""
-    met = True
-    for shape, layout in product(maps, LAYOUTS):
-        baseline, *costs = layer_costs(LIMITS, shape, layout, setting)
-        ratios = {cost.pooling: (cost.time_ratio, LIMITS[cost.pooling]) for cost in costs}
-        met &= report(f"{shape} {layout}", baseline.milliseconds, ratios)
-    for shape in pictures:
-        base, ours = network_costs(["bpca"], shape, setting)
-        step = {"bpca": (ours.step_ratio, STEP_LIMIT)}
-        inference = {"bpca": (ours.inference_ratio, INFERENCE_LIMIT)}
-        met &= report(f"{shape} U-Net step", base.step_milliseconds, step)
-        met &= report(f"{shape} U-Net inference", base.inference_milliseconds, inference)
+def profiled_peak(work: Work) -> int:
+    """As `peak_bytes`, which cannot see into compiled code."""
+    os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # silent
+    with torch.profiler.profile(profile_memory=True) as profile:
+        work()
+    recorder: Any = profile.profiler
+    events = sorted(recorder.kineto_results.events(), key=lambda event: event.start_ns())
+    return max(accumulate(event.nbytes() for event in events if event.name() == "[memory]"))
+
+
+def measure(case: Case, setting: Setting) -> bool:
+    print(case.label)
+    met, compiled = True, case.compiled
+    switch = "function._is_opaque" if compiled else "passes.can_tune"
+    untuned = patch(f"bpca.pooling.{switch}", lambda *_: False)
+    for shape in case.shapes:
+        for layout in layouts(setting.device):
+            ours: Any = BPCAPool2d(*case.arguments, components=case.components)  # type: ignore[arg-type]
+            if compiled:
+                torch.compiler.reset()
+                ours = torch.compile(ours, fullgraph=True, dynamic=False)
+            layers = {"max": nn.MaxPool2d(*case.arguments), "bpca": ours}  # type: ignore[arg-type]
+            peak = profiled_peak if compiled else peak_bytes
+            with nullcontext() if case.tuned else untuned:
+                base, cost = costs_beside_max(layers, shape, layout, setting, peak)
+            ratios = {
+                "time": (cost.time_ratio, case.time_limit),
+                "memory": (cost.memory_ratio, case.memory_limit),
+            }
+            met &= report(f"{shape} {layout}", base.milliseconds, ratios)
     return met
 
 
-def main(device: str = "auto") -> int:
-    setting = Setting(pick_device(device))
-    print(f"{describe(setting.device)}. ! marks a ratio over its limit.\n\nTargets")
-    met = measure(TARGET_MAPS, TARGET_PICTURES, setting)
-    print("\nOther shapes")
-    measure(OTHER_MAPS, OTHER_PICTURES, setting)
-    return int(not met)
+def measure_all(cases: list[Case], setting: Setting) -> bool:
+    met = [measure(case, setting) for case in cases]
+    return all(met)
+
+
+def windows(setting: Setting) -> bool:
+    return measure_all(CASES, setting)
+
+
+def variants(setting: Setting) -> bool:
+    print("The three variants at 2×2")
+    met = True
+    for shape in VARIANT_MAPS:
+        for layout in layouts(setting.device):
+            base, *costs = layer_costs(VARIANT_LIMITS, shape, layout, setting)
+            ratios = {c.pooling: (c.time_ratio, VARIANT_LIMITS[c.pooling]) for c in costs}
+            met &= report(f"{shape} {layout}", base.milliseconds, ratios)
+    return met
+
+
+def unet(setting: Setting) -> bool:
+    print("A U-Net")
+    base, ours = network_costs(["bpca"], PICTURES, setting)
+    step = {"bpca": (ours.step_ratio, STEP_LIMIT)}
+    inference = {"bpca": (ours.inference_ratio, INFERENCE_LIMIT)}
+    met = report(f"{PICTURES} step", base.step_milliseconds, step)
+    return report(f"{PICTURES} inference", base.inference_milliseconds, inference) and met
+
+
+PARTS = {"windows": windows, "variants": variants, "unet": unet}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m benchmarks.pooling", description=__doc__)
+    parser.add_argument("device", nargs="?", default="auto")
+    parser.add_argument("--only", choices=list(PARTS))
+    parser.add_argument("--compiled", action="store_true", help="only the layer, compiled")
+    parser.add_argument("--cpu-time", action="store_true", help="one thread's CPU time")
+    parser.add_argument("--repeats", type=int, default=9)
+    options = parser.parse_args()
+    setting = choose_setting(options.device, "float32", options.repeats, options.cpu_time)
+    print(f"{describe(setting.device)}, forward plus backward. ! marks a ratio over its limit.")
+    if options.compiled:
+        return int(not measure_all(COMPILED, setting))
+    chosen = [options.only] if options.only else PARTS
+    met = [PARTS[name](setting) for name in chosen]
+    return int(not all(met))
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main())

@@ -1,7 +1,8 @@
 """What operators cost beside max pooling: alone, at ten times the size, and in a U-Net."""
 
 import math
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bpca.bench.measure import Work, kept_bytes, median_seconds, peak_bytes
-from bpca.devices import memory_format
+from bpca.devices import CPU, memory_format, pick_device
 from bpca.errors import BpcaError
 from bpca.models.inference import for_inference
 from bpca.models.unet import UNet
@@ -37,12 +38,23 @@ class Setting:
     device: torch.device
     dtype: str = "float32"
     repeats: int = 9
+    clock: Callable[[], float] = time.perf_counter
 
     def __post_init__(self) -> None:
         if self.dtype not in DTYPES:
             raise BpcaError(f"There is no dtype {self.dtype!r}. Choose from {', '.join(DTYPES)}.")
         if not 1 <= self.repeats <= 1000:
             raise BpcaError(f"Repeats must be from 1 to 1000, not {self.repeats}.")
+
+
+def choose_setting(device: str, dtype: str, repeats: int, cpu_time: bool) -> Setting:
+    """With `cpu_time`, torch is left with one thread, whose time other programs cannot take."""
+    if not cpu_time:
+        return Setting(pick_device(device), dtype, repeats)
+    if device not in ("auto", "cpu"):
+        raise BpcaError(f"CPU time says nothing of {device}: leave out --cpu-time.")
+    torch.set_num_threads(1)
+    return Setting(CPU, dtype, repeats, time.thread_time)
 
 
 @dataclass(frozen=True)
@@ -102,16 +114,27 @@ def layer_costs(
     names: Iterable[str], shape: Shape, layout: str, setting: Setting
 ) -> list[LayerCost]:
     """Max pooling's cost on random maps, then each named operator's."""
+    _check_size(shape)
+    layers = {name: create_pool(name, channels=shape[1]) for name in ("max", *names)}
+    return costs_beside_max(layers, shape, layout, setting)
+
+
+def costs_beside_max(
+    layers: dict[str, nn.Module],
+    shape: Shape,
+    layout: str,
+    setting: Setting,
+    peak: Callable[[Work], int] = peak_bytes,
+) -> list[LayerCost]:
+    """Each layer's cost on random maps, as ratios to that of the one named "max"."""
     maps = _random(shape, LAYOUTS[layout], setting).relu_()
     # A layer may work in place, as it could inside a network, so the maps must not be a leaf.
     maps = maps.requires_grad_().clone()
-    layers = {
-        name: create_pool(name, channels=shape[1]).to(maps.device, maps.dtype)
-        for name in ("max", *names)
-    }
+    for layer in layers.values():
+        layer.to(maps.device, maps.dtype)
     works = {name: _both_ways(name, layer, maps) for name, layer in layers.items()}
-    seconds = median_seconds(works, setting.repeats, setting.device)
-    peaks = {name: peak_bytes(work) for name, work in works.items()}
+    seconds = median_seconds(works, setting.repeats, setting.device, setting.clock)
+    peaks = {name: peak(work) for name, work in works.items()}
     return [
         LayerCost(
             name,
@@ -177,8 +200,8 @@ def network_costs(
         steps[name] = partial(step, model, torch.optim.Adam(model.parameters(), 1e-4, fused=True))
         inferences[name] = partial(infer, for_inference(model))
         counts[name] = count_parameters(model)
-    stepped = median_seconds(steps, setting.repeats, setting.device)
-    inferred = median_seconds(inferences, setting.repeats, setting.device)
+    stepped = median_seconds(steps, setting.repeats, setting.device, setting.clock)
+    inferred = median_seconds(inferences, setting.repeats, setting.device, setting.clock)
     return [
         NetworkCost(
             name,

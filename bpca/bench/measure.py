@@ -17,22 +17,25 @@ _WARM_UPS = 2
 
 
 def median_seconds(
-    works: Mapping[str, Work], repeats: int, device: torch.device
+    works: Mapping[str, Work],
+    repeats: int,
+    device: torch.device,
+    clock: Callable[[], float] = time.perf_counter,
 ) -> dict[str, float]:
     """Each work's median time. They take turns, so that a busy machine slows all alike."""
     times: dict[str, list[float]] = {name: [] for name in works}
     for _ in range(_WARM_UPS + repeats):
         for name, work in works.items():
-            start = _clock(device)
+            start = _read(clock, device)
             work()
-            times[name].append(_clock(device) - start)
+            times[name].append(_read(clock, device) - start)
     return {name: statistics.median(taken[_WARM_UPS:]) for name, taken in times.items()}
 
 
-def _clock(device: torch.device) -> float:
+def _read(clock: Callable[[], float], device: torch.device) -> float:
     if device.type != "cpu":
         torch.accelerator.synchronize(device)
-    return time.perf_counter()
+    return clock()
 
 
 def peak_bytes(work: Work) -> int:

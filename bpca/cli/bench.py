@@ -59,6 +59,9 @@ def bench(
     ] = None,
     dtype: Annotated[str, typer.Option(help="float64, float32, float16 or bfloat16.")] = "float32",
     repeats: Annotated[int, typer.Option(help="Timings to take the median of.")] = 9,
+    cpu_time: Annotated[
+        bool, typer.Option("--cpu-time", help="Count one thread's CPU time, on a busy machine.")
+    ] = False,
     device: options.Device = "auto",
     as_json: options.Json = False,
 ) -> None:
@@ -66,13 +69,13 @@ def bench(
     import torch
 
     from bpca.bench import costs
-    from bpca.devices import describe, pick_device
+    from bpca.devices import describe
     from bpca.pooling import POOLINGS
 
     names = options.pooling_names(pooling) or (list(POOLINGS) if suite == "layers" else ["bpca"])
     default = "16,3,128,128" if suite is Suite.unet else "1,64,224,224"
     shapes = [costs.parse_shape(text) for text in shape or [default]]
-    setting = costs.Setting(pick_device(device), dtype, repeats)
+    setting = costs.choose_setting(device, dtype, repeats, cpu_time)
     runs: list[Any] = [partial(costs.network_costs, names, size) for size in shapes]
     if suite is not Suite.unet:
         measure = costs.layer_costs if suite == "layers" else costs.growths

@@ -5,8 +5,6 @@ wait for the host. An axis is therefore read from a very high power of the matri
 projector onto its leading eigenvectors, and has a derivative of its own.
 """
 
-from collections.abc import Sequence
-from functools import reduce
 from typing import Any
 
 import torch
@@ -32,21 +30,17 @@ def leading_axes(matrix: Tensor, count: int) -> Tensor:
     for _ in range(1, count):
         free = free - axes[-1] * axes[-1].mT
         axes.append(_leading_axis(free @ rest @ free))
-    return torch.cat(axes, -1) if count > 1 else axes[0]
+    return _side_by_side(axes)
 
 
 def _leading_axis(matrix: Tensor) -> Tensor:
     projector = _high_power(matrix)
     # Project (1, …, 1), then each unit vector, and keep the first that survives.
-    average = projector.sum(-1, keepdim=True)
-    if is_in_memory(average):  # the usual case, where looking makes no GPU wait
-        length = torch.linalg.vector_norm(average, dim=-2, keepdim=True)
-        if length.min().item() > _ZERO:
-            return average / length
-    candidates = torch.cat([average, projector], -1)
+    candidates = torch.cat([projector.sum(-1, keepdim=True), projector], -1)
     lengths = torch.linalg.vector_norm(candidates, dim=-2, keepdim=True)
-    first = (lengths > _ZERO).byte().argmax(-1, keepdim=True)
-    return candidates.gather(-1, first.expand(-1, matrix.shape[1], 1)) / lengths.gather(-1, first)
+    survives = lengths > _ZERO
+    others = survives.cumsum(-1) * survives != 1
+    return (candidates / lengths).masked_fill(others, 0).sum(-1, keepdim=True)
 
 
 def _high_power(matrix: Tensor) -> Tensor:
@@ -72,24 +66,28 @@ def orient(axes: Tensor) -> Tensor:
 
 
 def axes_backward(matrix: Tensor, axes: Tensor, grad: Tensor) -> Tensor:
-    """Carry the (N, D, m) gradient of `leading_axes` back to its (N, D, D) matrix.
+    """For the (N, D, m) gradient of axes V, the U for which the matrix's is (U Vᵀ + V Uᵀ) / 2.
 
     An axis v turns by (λI − R)⁺ dR v. Each 1/gap in that inverse is taken as gap / (gap² + tie²),
     which is the same for a real gap, and zero rather than infinite at a tie.
     """
     eye = torch.eye(matrix.shape[-1], dtype=matrix.dtype, device=matrix.device)
-    halves = []
+    turns = []
     for axis, to_axis in zip(_columns(axes), _columns(grad), strict=True):
         row = axis.mT
-        gaps = row.bmm(matrix).bmm(axis) * eye - matrix
-        damped = gaps.bmm(gaps).addcmul(axis, row).add(eye, alpha=_TIE**2)
-        halves.append(torch.linalg.solve_ex(damped, gaps.bmm(to_axis)).result * row)
-    half = reduce(torch.add, halves)
-    return (half + half.mT) / 2
+        gaps = row @ matrix @ axis * eye - matrix
+        damped = (gaps @ gaps).addcmul(axis, row).add(eye, alpha=_TIE**2)
+        turns.append(torch.linalg.solve_ex(damped, gaps @ to_axis)[0])
+    return _side_by_side(turns)
 
 
-def _columns(matrix: Tensor) -> Sequence[Tensor]:
-    return matrix.split(1, -1) if matrix.shape[-1] > 1 else [matrix]
+def _columns(matrix: Tensor) -> list[Tensor]:
+    count = matrix.shape[-1]
+    return [matrix[:, :, i : i + 1] for i in range(count)] if count > 1 else [matrix]
+
+
+def _side_by_side(columns: list[Tensor]) -> Tensor:
+    return torch.cat(columns, -1) if len(columns) > 1 else columns[0]
 
 
 class _PrincipalAxes(torch.autograd.Function):
@@ -106,7 +104,8 @@ class _PrincipalAxes(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
         matrix, axes = ctx.saved_tensors
-        return axes_backward(matrix, axes, grad), None
+        half = axes_backward(matrix, axes, grad) @ axes.mT
+        return (half + half.mT) / 2, None
 
 
 def principal_axes(matrix: Tensor, count: int) -> Tensor:

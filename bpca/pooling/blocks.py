@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from bpca.errors import BpcaError
-from bpca.pooling.sizes import Size, checked_window, pair, shown
+from bpca.pooling.sizes import NO_MARGINS, Margins, Size, checked_window, pair, shown
 
 
 class BlockPool2d(nn.Module):
@@ -48,7 +48,7 @@ def as_batch(maps: Tensor) -> Tensor:
     return maps.unsqueeze(0) if isinstance(maps, Tensor) and maps.dim() == 3 else maps
 
 
-def check_maps(maps: Tensor, size: Size) -> None:
+def check_maps(maps: Tensor, size: Size, margins: Margins = NO_MARGINS) -> None:
     """Refuse anything but floating-point (N, C, H, W) maps that hold a size×size block."""
     if not isinstance(maps, Tensor):
         raise BpcaError(f"Pooling needs a tensor, not {type(maps).__name__}: use torch.as_tensor.")
@@ -62,7 +62,8 @@ def check_maps(maps: Tensor, size: Size) -> None:
     if maps.shape[1] == 0:
         raise BpcaError("The maps have no channels: pass at least one.")
     height, width = pair(size)
-    if maps.shape[2] < height or maps.shape[3] < width:
+    left, right, top, bottom = margins
+    if top + maps.shape[2] + bottom < height or left + maps.shape[3] + right < width:
         raise BpcaError(
             f"A {shown(size)} block does not fit a {maps.shape[2]}×{maps.shape[3]} map: "
             "use a smaller kernel_size or a larger input."

@@ -1,18 +1,22 @@
 """BPCA as the thesis describes it: every block's score on axes that the whole image shares."""
 
-from typing import Any
-
-import torch
 from torch import Tensor
 
 from bpca.errors import BpcaError
-from bpca.pooling.basis import Basis, basis_backward, fit_basis
 from bpca.pooling.blocks import BlockPool2d, as_batch, check_maps, positive_int
-from bpca.pooling.padding import pad_maps
-from bpca.pooling.passes import PlainPasses, choose_passes
-from bpca.pooling.sizes import Margins, Size, area, checked_padding, checked_size, margins, shown
+from bpca.pooling.function import bpca_pool
+from bpca.pooling.sizes import (
+    NO_MARGINS,
+    Margins,
+    Size,
+    Tiling,
+    area,
+    checked_padding,
+    checked_size,
+    margins,
+    shown,
+)
 from bpca.pooling.state import BPCAState, fit_state
-from bpca.pooling.tracing import is_traced
 
 
 class BPCAPool2d(BlockPool2d):
@@ -48,24 +52,26 @@ class BPCAPool2d(BlockPool2d):
         self.dilation, self.return_indices, self.ceil_mode = 1, False, bool(ceil_mode)
         self.components = check_components(components, self.kernel_size)
 
-    def forward(self, maps: Tensor) -> Tensor:
-        if self.padding or self.ceil_mode:
-            maps = pad_maps(maps, self._margins(as_batch(maps)))
-        return super().forward(maps)
-
-    def pool(self, maps: Tensor) -> Tensor:
-        return bpca_pool(maps, self.kernel_size, self.stride, self.components)
+    def forward(self, maps: Tensor, around: Margins | None = None) -> Tensor:
+        """`around` is padding to use in place of the layer's own: left, right, top and bottom."""
+        batch = as_batch(maps)
+        scores = bpca_pool(batch, self._tiling(batch, around), self.components)
+        return scores if batch is maps else scores.squeeze(0)
 
     def with_state(self, maps: Tensor) -> tuple[Tensor, BPCAState]:
         """The scores of (N, C, H, W) maps, and the state that `BPCAUnpool2d` needs."""
-        around = self._margins(maps)
-        scores, padded = self(maps), pad_maps(maps, around)
-        state = fit_state(padded, self.kernel_size, self.stride, self.components)
-        return scores, state._replace(map_size=(maps.shape[2], maps.shape[3]), margins=around)
+        state = fit_state(maps, self._tiling(maps), self.components)
+        return self(maps), state
 
-    def _margins(self, maps: Tensor) -> Margins:
-        check_maps(maps, 1)
-        return margins(maps.shape[2:], self.kernel_size, self.stride, self.padding, self.ceil_mode)
+    def _tiling(self, maps: Tensor, around: Margins | None = None) -> Tiling:
+        """Where the blocks of these maps lie, once the maps are checked."""
+        size, stride = self.kernel_size, self.stride
+        if around is None and (self.padding or self.ceil_mode):
+            check_maps(maps, 1)
+            around = margins(maps.shape[2:], size, stride, self.padding, self.ceil_mode)
+        tiling = Tiling(size, stride, around or NO_MARGINS)
+        check_maps(maps, size, tiling.margins)
+        return tiling
 
     def extra_repr(self) -> str:
         edges = f"padding={self.padding}, ceil_mode={self.ceil_mode}"
@@ -79,46 +85,3 @@ def check_components(components: int, size: Size) -> int:
             "ask for fewer, or use a larger kernel_size."
         )
     return int(components)
-
-
-def bpca_pool(maps: Tensor, size: Size, stride: Size, components: int) -> Tensor:
-    """What `BPCAPool2d` computes, for checked arguments."""
-    if is_traced():
-        return fit_and_project(PlainPasses(size, stride), maps, components)[0]
-    if torch.is_inference_mode_enabled():
-        return fit_and_project(choose_passes(size, stride, components, maps), maps, components)[0]
-    return _Pool.apply(maps, size, stride, components)
-
-
-def fit_and_project(passes: PlainPasses, maps: Tensor, components: int) -> tuple[Tensor, Basis]:
-    """The scores, and the basis that gave them. Autograd can follow the plain passes."""
-    basis = fit_basis(*passes.moments(maps), components)
-    return passes.project(maps, basis.mean, basis.weights), basis
-
-
-class _Pool(torch.autograd.Function):
-    """Two passes each way, keeping nothing but the input and a few numbers an image."""
-
-    @staticmethod
-    def forward(ctx: Any, maps: Tensor, size: Size, stride: Size, components: int) -> Tensor:
-        ctx.options = size, stride, components
-        passes = choose_passes(size, stride, components, maps)
-        scores, basis = fit_and_project(passes, maps, components)
-        ctx.save_for_backward(maps, *basis)
-        return scores
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
-        size, stride, components = ctx.options
-        maps, *saved = ctx.saved_tensors
-        if torch.is_grad_enabled():  # a second derivative must see the basis depend on the maps
-            passes = PlainPasses(size, stride)
-            basis = fit_basis(*passes.moments(maps), components)
-        else:
-            passes, basis = choose_passes(size, stride, components, maps, grad), Basis(*saved)
-        count = grad.shape[1:].numel() // components
-        total, to_weights = passes.correlate(maps, basis.mean, grad)
-        weights = basis.weights
-        mix = basis_backward(basis, to_weights) * (2 / count)
-        offset = weights @ total / -count
-        return passes.spread(maps, basis.mean, grad, weights, mix, offset), None, None, None

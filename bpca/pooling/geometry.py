@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from bpca.errors import BpcaError
+from bpca.pooling.bpca import BPCAPool2d
 from bpca.pooling.padding import pad_maps
 from bpca.pooling.sizes import margins, pair
 
@@ -22,9 +23,13 @@ _MAX_POOLS = (F.max_pool2d, torch.max_pool2d)
 _PADS = (F.pad, torch._C._nn.pad)  # torch.compile shows only the second.
 
 
-def _padded(maps: Tensor, size: Sizes, step: Sizes, padding: Sizes, ceil_mode: bool) -> Tensor:
+def _padded(
+    pool: nn.Module, maps: Tensor, size: Sizes, step: Sizes, padding: Sizes, ceil_mode: bool
+) -> Tensor:
     around = margins(maps.shape[-2:], pair(size), pair(step), pair(padding), ceil_mode)
-    return pad_maps(maps, around)
+    if type(pool) is BPCAPool2d and not (pool.padding or pool.ceil_mode):
+        return pool(maps, around)  # It repeats the edge cells without copying the maps.
+    return pool(pad_maps(maps, around))
 
 
 class Padded(nn.Module):
@@ -39,7 +44,7 @@ class Padded(nn.Module):
         self.size, self.step = pair(original.kernel_size), pair(original.stride)
 
     def forward(self, maps: Tensor) -> Tensor:
-        return self.pool(_padded(maps, self.size, self.step, self.padding, self.ceil_mode))
+        return _padded(self.pool, maps, self.size, self.step, self.padding, self.ceil_mode)
 
 
 class Unstrided(nn.Module):
@@ -51,7 +56,7 @@ class Unstrided(nn.Module):
         self.conv.stride = (1, 1)
 
     def forward(self, maps: Tensor) -> Tensor:
-        return self.pool(_padded(self.conv(maps), self.step, self.step, 0, ceil_mode=True))
+        return _padded(self.pool, self.conv(maps), self.step, self.step, 0, ceil_mode=True)
 
 
 class ByChannels(nn.ModuleDict):
@@ -125,7 +130,7 @@ class _Redirection(TorchFunctionMode):
         if (pair(kernel_size), pair(stride or kernel_size), pair(dilation)) != (size, step, (1, 1)):
             raise _unswappable(self.original, "pools with a size or stride other than its own")
         self.happened = True
-        return self.pool(_padded(input, size, step, padding, ceil_mode))
+        return _padded(self.pool, input, size, step, padding, ceil_mode)
 
 
 def _pad(input: Tensor, pad: list[int], mode: str = "constant", value: float | None = 0) -> Tensor:

@@ -1,5 +1,6 @@
 """One PCA in every block: this project's extension of BPCA."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -7,7 +8,8 @@ from torch import Tensor
 
 from bpca.pooling.blocks import BlockPool2d, like
 from bpca.pooling.passes import is_tunable, per_block
-from bpca.pooling.sizes import Size
+from bpca.pooling.sizes import Tiling
+from bpca.pooling.tracing import by_autograd
 
 _ITERATIONS = 8
 _EMPTY = 1e-30  # a block with a smaller sum of squares gets equal weights
@@ -21,10 +23,10 @@ class LocalBPCAPool2d(BlockPool2d):
     """
 
     def pool(self, maps: Tensor) -> Tensor:
-        size, stride = self.kernel_size, self.stride
-        if not is_tunable(size, stride, maps):
-            return _plain(maps, size, stride)
-        return like(_Tuned.apply(maps.contiguous(memory_format=torch.channels_last)), maps)
+        tiling = Tiling(self.kernel_size, self.stride)
+        if not is_tunable(tiling, maps):
+            return _plain(maps, tiling)
+        return like(_Tuned.apply(maps.contiguous(memory_format=torch.channels_last), tiling), maps)
 
 
 def local_weights(gram: Tensor, dtype: torch.dtype) -> Tensor:
@@ -43,31 +45,33 @@ def local_weights(gram: Tensor, dtype: torch.dtype) -> Tensor:
     return axis / axis.sum(0)
 
 
-def _plain(maps: Tensor, size: Size, stride: Size) -> Tensor:
-    blocks = per_block.plain_blocks(maps, size, stride)
+def _plain(maps: Tensor, tiling: Tiling) -> Tensor:
+    blocks = per_block.plain_blocks(maps, tiling.size, tiling.stride)
     weights = local_weights(per_block.plain_gram(blocks), maps.dtype)
     return like((blocks * weights.movedim(0, -1).unsqueeze(-2)).sum(-1).movedim(-1, 1), maps)
 
 
 class _Tuned(torch.autograd.Function):
-    """`_plain` for 2×2 blocks of channels-last maps, in two passes each way."""
+    """`_plain` for channels-last maps, in two passes each way."""
 
     @staticmethod
-    def forward(ctx: Any, maps: Tensor) -> Tensor:
-        gram = per_block.gram(maps)
+    def forward(ctx: Any, maps: Tensor, tiling: Tiling) -> Tensor:
+        gram = per_block.gram(maps, tiling)
+        ctx.tiling = tiling
         ctx.save_for_backward(maps, gram)
-        return per_block.weigh(maps, local_weights(gram, maps.dtype))
+        return per_block.weigh(maps, tiling, local_weights(gram, maps.dtype))
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Tensor:
-        maps, gram = ctx.saved_tensors
-        recorded = torch.is_grad_enabled()
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        (maps, gram), tiling = ctx.saved_tensors, ctx.tiling
+        if torch.is_grad_enabled() or not is_tunable(tiling, maps, grad):
+            return by_autograd(partial(_plain, tiling=tiling), maps, grad), None
         with torch.enable_grad():
-            if recorded or not is_tunable(2, 2, grad):
-                return torch.autograd.grad(_plain(maps, 2, 2), maps, grad, None, recorded)[0]
             gram = gram.detach().requires_grad_()
             weights = local_weights(gram, maps.dtype)
             # Given as grad_outputs, the same factor would make torch import SymPy, for seconds.
-            total = (weights * per_block.correlate(maps, grad)).sum()
+            total = (weights * per_block.correlate(maps, tiling, grad)).sum()
         (to_gram,) = torch.autograd.grad(total, gram)
-        return per_block.spread(maps, grad, weights, to_gram + to_gram.transpose(0, 1))
+        return per_block.spread(
+            maps, tiling, grad, weights, to_gram + to_gram.transpose(0, 1)
+        ), None

@@ -16,6 +16,18 @@ def pad_maps(maps: Tensor, margins: Margins, mode: str = "replicate") -> Tensor:
     return padded if maps.dim() == 4 else padded.squeeze(0)
 
 
+def fold_margins(grad: Tensor, margins: Margins) -> Tensor:
+    """Carry the gradient of `pad_maps` back to the maps, in place. The result is a view."""
+    for dim, (before, after) in ((3, margins[:2]), (2, margins[2:])):
+        side = grad.shape[dim] - before - after
+        inner = grad.narrow(dim, before, side)
+        for edge, start, count in ((0, 0, before), (side - 1, before + side, after)):
+            for outer in range(start, start + count):
+                inner.select(dim, edge).add_(grad.select(dim, outer))
+        grad = inner
+    return grad
+
+
 class EdgePadded(nn.Module):
     """A layer that takes no padding of its own, on padded maps."""
 

@@ -4,8 +4,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from bpca.pooling.blocks import BlockPool2d, is_channels_last, like, tile_blocks
-from bpca.pooling.bpca import bpca_pool
-from bpca.pooling.sizes import Size, area, pair
+from bpca.pooling.function import bpca_pool
+from bpca.pooling.sizes import Size, Tiling, area
 
 
 class PublishedBPCAPool2d(BlockPool2d):
@@ -39,12 +39,12 @@ def published_rows(maps: Tensor, size: Size, stride: Size) -> Tensor:
 
 
 def _score_rows(rows: Tensor, size: Size) -> Tensor:
-    """(N, H, W, R, size²) to (N, H, W, R). Stacked in a strip, each row is an ordinary block."""
-    strip = rows.unflatten(-1, pair(size)).flatten(2, 4)
-    return bpca_pool(strip, size, size, 1).reshape(rows.shape[:-1])
+    """(N, H, W, R, size²) to (N, H, W, R). End to end, each row is a block one cell high."""
+    strip, row = rows.flatten(2).unsqueeze(2), (1, area(size))
+    return bpca_pool(strip, Tiling(row, row), 1).reshape(rows.shape[:-1])
 
 
 def _score_planes(planes: Tensor, size: int) -> Tensor:
-    """(N, R, size², H, W) to (N, R, H, W): the same strip, with a channel for each pixel."""
+    """(N, R, size², H, W) to (N, R, H, W): a strip of blocks, with a channel for each pixel."""
     strip = planes.flatten(3).unflatten(2, (size, size)).flatten(1, 2).movedim(-1, 1)
-    return bpca_pool(strip, size, size, 1).squeeze(-1).mT.unflatten(-1, planes.shape[3:])
+    return bpca_pool(strip, Tiling(size, size), 1).squeeze(-1).mT.unflatten(-1, planes.shape[3:])

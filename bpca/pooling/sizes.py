@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 from bpca.errors import BpcaError
 
@@ -11,6 +11,20 @@ Size = int | tuple[int, int]
 """One number for both ways, or (down, across). A checked size is a pair only if they differ."""
 Margins = tuple[int, int, int, int]
 """Left, right, top and bottom, as `F.pad` takes them."""
+NO_MARGINS = (0, 0, 0, 0)
+
+
+class Tiling(NamedTuple):
+    """Where a map's blocks lie. Cells in the margins repeat the nearest edge cell."""
+
+    size: Size
+    stride: Size
+    margins: Margins = NO_MARGINS
+
+    def padded(self, sides: Sequence[int]) -> tuple[int, int]:
+        """A map's height and width with the margins."""
+        left, right, top, bottom = self.margins
+        return top + sides[0] + bottom, left + sides[1] + right
 
 
 def pair(size: int | Sequence[int]) -> tuple[int, int]:

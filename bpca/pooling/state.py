@@ -1,16 +1,17 @@
 """What BPCA fits to each image: for unpooling, and for showing the method step by step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from bpca.pooling.basis import Basis, fit_basis
+from bpca.pooling.basis import Basis, Gradient, centre_moments, fit_basis
 from bpca.pooling.blocks import check_maps, split_blocks
-from bpca.pooling.passes import PlainPasses, choose_passes
-from bpca.pooling.sizes import Margins, Size, area, checked_window
-from bpca.pooling.tracing import is_traced
+from bpca.pooling.passes import PlainPasses, run_passes
+from bpca.pooling.sizes import NO_MARGINS, Margins, Size, Tiling, area, checked_window, grid
+from bpca.pooling.tracing import by_autograd, is_eager, needs_autograd
 
 
 class BPCAState(NamedTuple):
@@ -26,7 +27,7 @@ class BPCAState(NamedTuple):
     stride: Size
     map_size: tuple[int, int]
     """The height and width before pooling."""
-    margins: Margins = (0, 0, 0, 0)
+    margins: Margins = NO_MARGINS
     """The padding that the blocks cover too: left, right, top and bottom."""
 
 
@@ -60,11 +61,12 @@ def decompose(maps: Tensor, kernel_size: Size = 2, stride: Size | None = None) -
     """Work BPCA through on (N, C, H, W) maps, keeping every step."""
     size, stride = checked_window(kernel_size, stride)
     check_maps(maps, size)
-    basis = _fit(maps, size, stride, area(size))
+    tiling = Tiling(size, stride)
+    basis = _fit(maps, tiling, area(size))
     blocks = split_blocks(maps, size, stride).to(basis.mean.device).double()
     standardised = (blocks.flatten(1, 3) - basis.mean.mT) * basis.scale.mT
     return Decomposition(
-        _state(basis, maps, size, stride),
+        _state(basis, maps, tiling),
         blocks,
         standardised.view(blocks.shape),
         basis.correlation,
@@ -73,46 +75,54 @@ def decompose(maps: Tensor, kernel_size: Size = 2, stride: Size | None = None) -
     )
 
 
-def fit_state(maps: Tensor, size: Size, stride: Size, components: int) -> BPCAState:
+def fit_state(maps: Tensor, tiling: Tiling, components: int) -> BPCAState:
     """The state for checked arguments. Gradients pass through it to the maps."""
-    return _state(_fit(maps, size, stride, components), maps, size, stride)
+    return _state(_fit(maps, tiling, components), maps, tiling)
 
 
-def _fit(maps: Tensor, size: Size, stride: Size, components: int) -> Basis:
-    if is_traced():
-        mean, covariance = PlainPasses(size, stride).moments(maps)
+def _fit(maps: Tensor, tiling: Tiling, components: int) -> Basis:
+    if is_eager(maps):
+        mean, covariance = _Moments.apply(maps, tiling)
     else:
-        mean, covariance = _Moments.apply(maps, size, stride)
+        mean, covariance = _moments(PlainPasses(maps, tiling, 1))
     return fit_basis(mean, covariance, components)
 
 
-def _state(basis: Basis, maps: Tensor, size: Size, stride: Size) -> BPCAState:
-    scale = basis.scale.squeeze(-1)
+def _state(basis: Basis, maps: Tensor, tiling: Tiling) -> BPCAState:
+    mean, scale = basis.mean.squeeze(-1), basis.scale.squeeze(-1)
     deviation = scale.masked_fill(scale == 0, torch.inf).reciprocal()
+    size, stride, margins = tiling
     map_size = (maps.shape[2], maps.shape[3])
-    return BPCAState(basis.mean.squeeze(-1), deviation, basis.axes, size, stride, map_size)
+    return BPCAState(mean, deviation, basis.axes, size, stride, map_size, margins)
+
+
+def _moments(passes: PlainPasses) -> Sequence[Tensor]:
+    return passes.solve(centre_moments, *passes.moments())
+
+
+def _spread(passes: PlainPasses, grad: Tensor, mean: Tensor, *matrices: Tensor) -> tuple[Tensor]:
+    return (passes.spread(mean, grad, *matrices),)
 
 
 class _Moments(torch.autograd.Function):
     """The blocks' mean and covariance, in one pass each way."""
 
     @staticmethod
-    def forward(ctx: Any, maps: Tensor, size: Size, stride: Size) -> tuple[Tensor, Tensor]:
-        ctx.block = size, stride
-        mean, covariance = choose_passes(size, stride, 1, maps).moments(maps)
+    def forward(ctx: Any, maps: Tensor, tiling: Tiling) -> tuple[Tensor, Tensor]:
+        ctx.tiling = tiling
+        mean, covariance = run_passes(_moments, maps, tiling, 1)
         ctx.save_for_backward(maps, mean)
         return mean, covariance
 
     @staticmethod
-    def backward(ctx: Any, to_mean: Tensor, to_covariance: Tensor) -> tuple[Tensor, None, None]:
-        maps, mean = ctx.saved_tensors
-        size, stride = ctx.block
-        recorded = torch.is_grad_enabled()
-        passes = (
-            PlainPasses(size, stride) if recorded else choose_passes(size, stride, 1, maps, to_mean)
-        )
-        no_scores = maps.new_zeros(()).expand(*maps.shape[:2], *passes.grid(maps))
-        count = no_scores.shape[1:].numel()
+    def backward(ctx: Any, to_mean: Tensor, to_covariance: Tensor) -> tuple[Tensor, None]:
+        (maps, mean), tiling = ctx.saved_tensors, ctx.tiling
+        if needs_autograd(to_mean) or needs_autograd(to_covariance):
+            grads = to_mean, to_covariance
+            return by_autograd(lambda x: _moments(PlainPasses(x, tiling, 1)), maps, *grads), None
+        blocks = grid(tiling.padded(maps.shape[2:]), tiling.size, tiling.stride)
+        no_scores = maps.new_zeros(()).expand(*maps.shape[:2], *blocks)
+        count, ones = maps.shape[1] * blocks[0] * blocks[1], torch.ones_like(mean)
         mix = (to_covariance + to_covariance.mT) / count
-        spread = passes.spread(maps, mean, no_scores, torch.zeros_like(mean), mix, to_mean / count)
-        return spread, None, None
+        gradient = Gradient(0 * ones, ones.squeeze(-1).diag_embed(), mix, to_mean / count)
+        return run_passes(_spread, maps, tiling, 1, no_scores, mean, ones, *gradient)[0], None

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from bpca.errors import BpcaError
 from bpca.pooling.blocks import check_maps, like, positive_int
 from bpca.pooling.passes.plain import moved, product, working_dtype
-from bpca.pooling.sizes import area, grid
+from bpca.pooling.sizes import Tiling, area, grid
 from bpca.pooling.state import BPCAState, fit_state
 
 
@@ -35,8 +35,7 @@ class BPCAUnpool2d(nn.Module):
 
 
 def _padded_size(state: BPCAState) -> tuple[int, int]:
-    (left, right, top, bottom), (height, width) = state.margins, state.map_size
-    return top + height + bottom, left + width + right
+    return Tiling(state.kernel_size, state.stride, state.margins).padded(state.map_size)
 
 
 def _count_components(scores: Tensor, state: BPCAState, components: int | None) -> int:
@@ -76,7 +75,7 @@ class LearnedBPCAUnpool2d(nn.Module):
         """
         size = self.kernel_size
         self._check(maps, skip)
-        state = fit_state(skip, size, size, 1)
+        state = fit_state(skip, Tiling(size, size), 1)
         others = torch.eye(size**2, dtype=torch.float64, device=state.axes.device)
         others = others - state.axes * state.axes.mT
         filters = state.deviation.unsqueeze(-1) * torch.cat([state.axes, others], -1)

@@ -84,6 +84,18 @@ def test_compiles_as_one_graph_with_the_same_gradients(name, random_maps):
     torch.testing.assert_close(*(torch.autograd.grad(out.sin().sum(), maps) for out in outputs))
 
 
+@pytest.mark.parametrize("as_on_a_gpu", [False, True])
+def test_a_padded_window_compiles_with_a_free_batch(as_on_a_gpu, random_maps, monkeypatch):
+    if as_on_a_gpu:
+        monkeypatch.setattr("bpca.pooling.function._is_opaque", lambda _: False)
+    pool, maps = BPCAPool2d((3, 1), 2, (1, 0)), random_maps(2, 3, 9, 12).requires_grad_()
+    torch.compiler.reset()
+    torch._dynamo.mark_dynamic(maps, 0)
+    outputs = [pool(maps), torch.compile(pool, fullgraph=True, backend="eager")(maps)]
+    torch.testing.assert_close(*outputs)
+    torch.testing.assert_close(*(torch.autograd.grad(out.sin().sum(), maps) for out in outputs))
+
+
 def test_exports_with_free_sizes(random_maps):
     pool, free = BPCAPool2d(), dict.fromkeys((0, 2, 3), torch.export.Dim.DYNAMIC)
     program = torch.export.export(pool, (random_maps(2, 3, 8, 12),), dynamic_shapes=(free,))

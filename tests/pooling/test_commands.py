@@ -74,6 +74,17 @@ def test_bench_gives_every_operator_as_a_ratio_to_max(bpca):
     assert ours["memory_ratio"] < largest["memory_ratio"] == 1
 
 
+def test_bench_counts_one_threads_cpu_time(bpca):
+    threads = torch.get_num_threads()
+    try:
+        _, out, _ = bpca("bench", "--shape", "1,4,8,8", "--pooling", "avg", "--cpu-time", "--json")
+    finally:
+        torch.set_num_threads(threads)
+    assert json.loads(out)["threads"] == 1
+    status, _, err = bpca("bench", "--cpu-time", "--device", "cuda")
+    assert status and "leave out --cpu-time" in err
+
+
 def test_bench_scales_and_runs_a_unet(bpca, own_layer):
     _, out, _ = bpca("bench", "scaling", "--shape", "1,8,64,64", "--json", *QUICK)
     assert all(9 < row["memory_growth"] <= 10 for row in json.loads(out)["results"])

@@ -1,19 +1,20 @@
 """The passes of local BPCA, whose sums run over one block's channels.
 
-The tuned ones take channels-last maps, and give values for each of an image's B blocks as
-(..., N, B).
+The tuned ones take channels-last maps and work in float64. They give and take values for each of
+an image's B blocks as (..., N, B).
 """
 
+from functools import cache
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from bpca.pooling.blocks import split_blocks
+from bpca.pooling.passes.formulas import Formula, Row, Rows, dot, outer
 from bpca.pooling.passes.plain import product, working_dtype
 from bpca.pooling.passes.sweep import Sweep
-from bpca.pooling.passes.tuned import Values, dot, outer
-from bpca.pooling.sizes import Size
+from bpca.pooling.passes.tuned import Job, run_tuned
+from bpca.pooling.sizes import Size, Tiling
 
 
 def plain_blocks(maps: Tensor, size: Size, stride: Size) -> Tensor:
@@ -26,43 +27,46 @@ def plain_gram(blocks: Tensor) -> Tensor:
     return product(blocks.mT, blocks).movedim((-2, -1), (0, 1)).contiguous()
 
 
-def _gram(x: Values, g: Any, known: Values) -> Values:
+def _gram(x: Row, g: Row) -> Rows:
     return outer(x)
 
 
-def _weigh(x: Values, g: Any, known: Values) -> Values:
-    return [dot(x, known)]
+def _weigh(x: Row, g: Row, weights: Rows) -> Rows:
+    return [[dot(x, row)] for row in weights]
 
 
-def _correlate(x: Values, g: Any, known: Values) -> Values:
-    return [value * g for value in x]
+def _correlate(x: Row, g: Row) -> Rows:
+    return [[value * g[0] for value in x]]
 
 
-def _spread(x: Values, g: Any, known: Values) -> Values:
-    weights, mix = known[:4], known[4:]
-    return [weights[i] * g + dot(mix[4 * i : 4 * i + 4], x) for i in range(4)]
+def _spread(x: Row, g: Row, weights: Rows, mix: Rows) -> Rows:
+    return [[dot(row, x, weight * g[0])] for weight, row in zip(weights[0], mix, strict=True)]
 
 
-def gram(maps: Tensor) -> Tensor:
+def gram(maps: Tensor, tiling: Tiling) -> Tensor:
     """XᵀX."""
-    return Sweep(maps, per_block=True).sums(_gram, _nothing(maps)).unflatten(0, (4, 4))
+    return _run(Sweep.sums, _gram, maps, tiling)
 
 
-def weigh(maps: Tensor, weights: Tensor) -> Tensor:
+def weigh(maps: Tensor, tiling: Tiling, weights: Tensor) -> Tensor:
     """X w."""
-    return Sweep(maps, per_block=True).scores(_weigh, weights.double().transpose(0, 1))
+    return _run(Sweep.scores, _weigh, maps, tiling, None, weights.double()[None])
 
 
-def correlate(maps: Tensor, grad: Tensor) -> Tensor:
+def correlate(maps: Tensor, tiling: Tiling, grad: Tensor) -> Tensor:
     """Xᵀ g, for the output's gradient g."""
-    return Sweep(maps, per_block=True).sums(_correlate, _nothing(maps), grad)
+    return _run(Sweep.sums, _correlate, maps, tiling, grad)[0]
 
 
-def spread(maps: Tensor, grad: Tensor, weights: Tensor, mix: Tensor) -> Tensor:
-    """g wᵀ + X mix, in the block's place."""
-    known = torch.cat([weights.double(), mix.flatten(0, 1)]).transpose(0, 1)
-    return Sweep(maps, per_block=True).blocks(_spread, known, grad)
+def spread(maps: Tensor, tiling: Tiling, grad: Tensor, weights: Tensor, mix: Tensor) -> Tensor:
+    """g wᵀ + X mix, added into the block's place."""
+    return _run(Sweep.blocks, _spread, maps, tiling, grad, weights.double()[None], mix)
 
 
-def _nothing(maps: Tensor) -> Tensor:
-    return maps.new_empty(1, 0, 1, dtype=torch.float64)
+def _run(method: Job, formula: Formula, maps: Tensor, tiling: Tiling, *given: Any) -> Tensor:
+    return run_tuned(_job(method, formula), maps, tiling, 1, *given, per_block=True)[0]
+
+
+@cache  # A job is planned once, so it must stay the same object.
+def _job(method: Job, formula: Formula) -> Job:
+    return lambda passes, *given: [method(passes.sweep, formula, *given)]

@@ -1,105 +1,146 @@
-"""Applying a formula to every 2×2 block of maps in the CPU's memory.
+"""Planning a formula's pass over every block of maps in the CPU's memory.
 
-Blocks are visited by image, `outer` index, `inner` index and lane. Lanes run along whichever axis
-is contiguous, so that one instruction serves eight blocks. A thread takes whole outer slices.
+Vectors run along whichever axis is contiguous, so that one instruction serves eight blocks. How
+the work is cut up depends on the shape alone, so any number of threads gives the same bits.
 """
 
-import ctypes
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
 
-from bpca.pooling.blocks import is_channels_last
-from bpca.pooling.passes.calling import Formula, Loops, Result
-from bpca.pooling.passes.threads import torch_parallel_for
+from bpca.pooling.passes.calling import Loops, Result, Task, Walk
+from bpca.pooling.passes.formulas import Formula
+from bpca.pooling.passes.tape import Array, Tape
+from bpca.pooling.sizes import Tiling, grid, pair
 
-_BLOCKS_PER_THREAD = 16_384
+_WIDTHS = (8, 4, 1)  # LLVM splits the vectors on processors with narrower ones
+_BLOCKS_PER_SLICE, _BLOCKS_PER_THREAD = 16_384, 16_384
+_MAPS = Array(0, ())
 
 
-def _cast(tensor: Tensor, dtype: torch.dtype) -> Tensor:
-    return tensor if tensor.dtype == dtype else tensor.to(dtype)
+class Maps(NamedTuple):
+    """All that a plan depends on."""
+
+    shape: torch.Size
+    dtype: torch.dtype
+    layout: torch.memory_format
+    tiling: Tiling
+    components: int
+    per_block: bool
 
 
 class Sweep:
-    """One pass over (N, C, H, W) maps.
+    """Passes over the (N, C, H, W) maps that are the tape's first tensor.
 
-    `known` is float64: (N, P, 1), or (N, P, outers) to give each outer slice its own P values.
-    With `per_block`, a slice is one block with all its channels.
+    A formula's matrices are (N, rows, columns), in float64, and so is the `centre` that is taken
+    from each block. With `per_block`, matrices and sums are (rows, columns, N, blocks).
     """
 
-    def __init__(self, maps: Tensor, per_block: bool = False) -> None:
-        self.images, channels, height, width = maps.shape
-        rows, columns = height // 2, width // 2
-        self.pooled_shape = (self.images, channels, rows, columns)
-        self.blocks_per_image = blocks = channels * rows * columns
-        across_channels = per_block or is_channels_last(maps)
-        self.format = torch.channels_last if across_channels else torch.contiguous_format
-        self.dtype = maps.dtype
-        self.maps = self._dense(maps, torch.float32 if maps.dtype == torch.half else maps.dtype)
-        image, line = channels * height * width, channels * width
-        wrap = (columns, 2 * (line - columns * channels) if per_block else 0)
-        # `step` is how far apart two lanes' blocks lie.
-        if per_block:
-            self.step, loops = 1, (rows * columns, 1, channels)
-            source, pooled = (2 * channels, 0, line, channels), (channels, 0)
-        elif across_channels:
-            self.step, loops = 1, (rows, columns, channels)
-            source, pooled = (
-                (2 * line, 2 * channels, line, channels),
-                (columns * channels, channels),
-            )
-        elif width == 2:
-            self.step, loops = 4, (channels, 1, rows)
-            source, pooled = (height * width, 0, width, 1), (rows, 0)
+    def __init__(self, tape: Tape, maps: Maps) -> None:
+        self.tape, self.maps = tape, maps
+        self.walk, self.loops = _survey(maps)
+        self.single = torch.promote_types(maps.dtype, torch.float32)
+        self.work = torch.float64 if maps.per_block else self.single
+
+    def sums(
+        self,
+        formula: Formula,
+        grad: Array = _MAPS,
+        centre: Array = _MAPS,
+        finds_centre: bool = False,
+    ) -> Array:
+        """The formula's mean over each image, or with `per_block` its sum over each block.
+
+        With `finds_centre`, the centre is the image's first block, from which a constant column
+        measures exactly zero. It may lie far from the mean, so that pass works in float64.
+        """
+        kernel = self._kernel(formula, "sums", torch.float64, (), finds_centre)
+        if self.walk.per_block:
+            blocks = (self.tape.images, self.loops.rows * self.loops.columns)
+            sums = Array(self.tape.empty((*kernel.shape, *blocks)), kernel.shape)
         else:
-            self.step, loops = 2, (channels, rows, columns)
-            source, pooled = (height * width, 2 * width, width, 1), (rows * columns, columns)
-        self.layout = Loops(*loops, image, *source, blocks, *pooled, *wrap)
+            sums = self.tape.matrices(kernel.shape, parts=self.loops.slices)
+        self._call(kernel.address, [centre, grad, sums])
+        return sums
 
-    def sums(self, formula: Formula, known: Tensor, grad: Tensor | None = None) -> Tensor:
-        """Each of the formula's S values, summed over each outer slice: (S, N, outers)."""
-        kernel = self._kernel(formula, "sums", known)
-        sums = known.new_empty(kernel.values, self.images, self.layout.outers)
-        return self._run(kernel.address, known, grad, sums)
+    def scores(self, formula: Formula, *known: Array, centre: Array = _MAPS) -> Array:
+        """The formula's values for each block, as pooled maps."""
+        (images, channels, _, _), dtype = self.maps.shape, self.maps.dtype
+        shape = (images, self.walk.components * channels, self.loops.rows, self.loops.columns)
+        scores = Array(self.tape.empty(shape, dtype, self.maps.layout), ())
+        kernel = self._kernel(formula, "scores", dtype, known)
+        self._call(kernel.address, [centre, _MAPS, scores, *known])
+        return scores
 
-    def scores(self, formula: Formula, known: Tensor) -> Tensor:
-        """The formula's one value for each block, as pooled maps."""
-        kernel = self._kernel(formula, "scores", known)
-        scores = self._empty(self.pooled_shape)
-        return _cast(self._run(kernel.address, known, None, scores), self.dtype)
+    def blocks(self, formula: Formula, grad: Array, *known: Array, centre: Array = _MAPS) -> Array:
+        """The formula's values, added into each block's place. Cells of no block are zero."""
+        dtype = self.single if self.walk.adds else self.maps.dtype
+        blocks = Array(self.tape.empty(self.maps.shape, dtype, self.maps.layout), ())
+        kernel = self._kernel(formula, "blocks", dtype, known)
+        # Where neighbouring slices add to the same cells, the odd ones wait for the even ones.
+        overlap = self.walk.size[0] > self.loops.down and self.loops.slices > 1
+        self._call(kernel.address, [centre, grad, blocks, *known], turns=1 + overlap)
+        return blocks
 
-    def blocks(self, formula: Formula, known: Tensor, grad: Tensor) -> Tensor:
-        """The formula's four values in each block's place, and zero in an odd row or column."""
-        kernel = self._kernel(formula, "blocks", known)
-        blocks = self._empty(self.maps.shape)
-        if blocks.shape[2] % 2:
-            blocks[:, :, -1] = 0
-        if blocks.shape[3] % 2:
-            blocks[..., -1] = 0
-        return _cast(self._run(kernel.address, known, grad, blocks), self.dtype)
-
-    def _kernel(self, formula: Formula, result: Result, known: Tensor) -> Any:
+    def _kernel(
+        self,
+        formula: Formula,
+        result: Result,
+        written: torch.dtype,
+        known: tuple[Array, ...],
+        finds_centre: bool = False,
+    ) -> Any:
         from bpca.pooling.passes.codegen import kernel  # Only the tuned path needs llvmlite.
 
-        return kernel(formula, result, self.maps.dtype, self.step, known.shape[1])
+        dtypes = (self.maps.dtype, torch.float64 if finds_centre else self.work, written)
+        shapes = tuple(matrix.shape for matrix in known)
+        walk = self.walk  # What a loop ignores must not make it compile again.
+        if result != "blocks":
+            walk = walk._replace(adds=False, clears=False)
+        if finds_centre:
+            walk = walk._replace(components=1)
+        return kernel(Task(formula, result, walk, *dtypes, shapes, finds_centre))
 
-    def _run(self, address: int, known: Tensor, grad: Tensor | None, result: Tensor) -> Tensor:
-        slices = self.images * self.layout.outers
-        grad = self.maps if grad is None else self._dense(grad, self.maps.dtype)
-        steps = (step * (side > 1) for side, step in zip(known.shape, known.stride(), strict=True))
-        pointers = (array.data_ptr() for array in (self.maps, grad, result, known))
-        numbers = (*self.layout, *pointers, *steps, slices)
-        grain = 1 + _BLOCKS_PER_THREAD * self.layout.outers // self.blocks_per_image
-        parallel_for = torch_parallel_for()
-        assert parallel_for
-        if parallel_for(0, slices, grain, address, (ctypes.c_int64 * len(numbers))(*numbers)):
-            raise RuntimeError("torch could not run a BPCA pass on its threads.")
-        return result
+    def _call(self, address: int, arrays: list[Array], turns: int = 1) -> None:
+        loops = self.loops
+        grain = -(-_BLOCKS_PER_THREAD * loops.slices // loops.blocks)
+        for turn in range(turns):
+            tasks = len(range(turn, loops.slices, turns))
+            self.tape.call(address, tasks, grain, [*loops, tasks, turn, turns], [_MAPS, *arrays])
 
-    def _dense(self, tensor: Tensor, dtype: torch.dtype) -> Tensor:
-        return _cast(tensor, dtype).resolve_neg().contiguous(memory_format=self.format)
 
-    def _empty(self, shape: Sequence[int]) -> Tensor:
-        return torch.empty(shape, dtype=self.maps.dtype, device="cpu", memory_format=self.format)
+def _survey(maps: Maps) -> tuple[Walk, Loops]:
+    (images, channels, height, width), _, layout, tiling, components, per_block = maps
+    by_channel = layout == torch.channels_last
+    (tall, wide), (down, across) = size, stride = pair(tiling.size), pair(tiling.stride)
+    rows, columns = grid(tiling.padded((height, width)), size, stride)
+    (left, _, top, _), padded = tiling.margins, any(tiling.margins)
+    blocks = channels * rows * columns
+    if by_channel:
+        lines, first, lanes = rows, 0, channels
+        strides = (0, width * channels, channels)
+        pooled = (columns * components * channels, components * channels, channels)
+    else:
+        # A vector reads whole strides, so `span` cells from the start of its last block.
+        lines, first, span = channels * rows, -(-left // across), -(-wide // across) * across
+        lanes = max(0, min(columns, (left + width - span) // across + 1) - first)
+        strides, pooled = (height * width, width, 1), (columns, 1, blocks)
+    line = blocks // lines
+    band = max(_BLOCKS_PER_SLICE // line, -(-tall // down))
+    vector = next(count for count in _WIDTHS if count <= max(lanes, 1))
+    walk = Walk(
+        size,
+        step=0 if by_channel else across,
+        width=vector,
+        ragged=lanes % vector > 0,
+        components=components,
+        padded=padded,
+        edges=not by_channel and lanes < columns,
+        adds=padded or size != stride,
+        clears=padded or size != stride or (rows * down, columns * across) != (height, width),
+        per_block=per_block,
+    )
+    counts = (-(-lines // band), band, lines, rows, columns, lanes, first, blocks)
+    window = (height, width, down, across, top, left)
+    steps = (channels * height * width, *strides, components * blocks, *pooled)
+    return walk, Loops._make((*counts, *window, *steps, images * rows * columns))

@@ -1,73 +1,82 @@
-"""The passes for 2×2 blocks on the CPU: each reads the maps once, in place, in float64.
+"""The passes on the CPU: each is a loop of vector instructions that reads the maps in place."""
 
-A pass is a formula of one block `x`, its score's gradient `g` and the image's `known` statistics.
-`codegen` turns it into a loop of vector instructions on first use, in some tens of milliseconds.
-"""
-
-from collections.abc import Sequence
-from functools import reduce
-from operator import add, mul, sub
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from bpca.pooling.passes.plain import PlainPasses
-from bpca.pooling.passes.sweep import Sweep
+from bpca.pooling.blocks import is_channels_last
+from bpca.pooling.passes import formulas
+from bpca.pooling.passes.sweep import Maps, Sweep
+from bpca.pooling.passes.tape import Array, Tape
+from bpca.pooling.sizes import Tiling, area
 
-Values = Sequence[Any]
-
-
-def dot(left: Values, right: Values) -> Any:
-    return reduce(add, map(mul, left, right))
-
-
-def outer(x: Values) -> Values:
-    """x xᵀ, row by row, with each product made once."""
-    upper = {(i, j): x[i] * x[j] for i in range(4) for j in range(i, 4)}
-    return [upper[min(i, j), max(i, j)] for i in range(4) for j in range(4)]
+Job = Callable[..., Sequence[Any]]
 
 
-def _centre(x: Values, known: Values) -> Values:
-    return list(map(sub, x, known[:4]))
+class TunedPasses:
+    """Plans what `PlainPasses` computes. The moments are summed in float64."""
+
+    def __init__(self, sweep: Sweep) -> None:
+        self.sweep, self.components = sweep, sweep.walk.components
+
+    def solve(self, algebra: Job, *matrices: Array, **options: int) -> Sequence[Array]:
+        from bpca.pooling.passes.programs import plan_algebra  # Only this path needs llvmlite.
+
+        return plan_algebra(self.sweep.tape, algebra, matrices, **options)
+
+    def moments(self) -> tuple[Array, Array]:
+        origin = self.sweep.tape.matrices((area(self.sweep.walk.size), 1))
+        return origin, self.sweep.sums(formulas.moments, centre=origin, finds_centre=True)
+
+    def project(self, mean: Array, weights: Array) -> Array:
+        return self.sweep.scores(formulas.project, weights, centre=mean)
+
+    def correlate(self, mean: Array, grad: Array) -> Array:
+        return self.sweep.sums(formulas.correlate, grad, centre=mean)
+
+    def spread(self, mean: Array, grad: Array, *matrices: Array) -> Array:
+        return self.sweep.blocks(formulas.spread, grad, *matrices, centre=mean)
 
 
-def _moments(x: Values, g: Any, known: Values) -> Values:
-    x = _centre(x, known)
-    return [*x, *outer(x)]
+def run_tuned(
+    job: Job,
+    maps: Tensor,
+    tiling: Tiling,
+    components: int,
+    grad: Tensor | None = None,
+    *matrices: Tensor,
+    per_block: bool = False,
+) -> list[Tensor]:
+    """`job(passes, grad, *matrices)`, or without `grad` if there is none."""
+    layout = torch.channels_last if per_block or is_channels_last(maps) else torch.contiguous_format
+    dtype = torch.float32 if maps.dtype == torch.half else maps.dtype
+    given = [_dense(tensor, dtype, layout) for tensor in (maps, grad) if tensor is not None]
+    given += [matrix.contiguous() for matrix in matrices]
+    shapes = tuple([tensor.shape for tensor in matrices])
+    kind = Maps(maps.shape, dtype, layout, tiling, components, per_block)
+    tape, results = _plan(job, kind, grad is not None, shapes)
+    tensors = tape.replay(given)
+    return [tensors[a.number] if a.shape else _cast(tensors[a.number], maps.dtype) for a in results]
 
 
-def _project(x: Values, g: Any, known: Values) -> Values:
-    return [dot(_centre(x, known), known[4:8])]
+@lru_cache(256)
+def _plan(
+    job: Job, maps: Maps, has_grad: bool, shapes: tuple[torch.Size, ...]
+) -> tuple[Tape, Sequence[Array]]:
+    small = [()] * has_grad + [shape[:2] if maps.per_block else shape[1:] for shape in shapes]
+    given = [Array(1 + number, tuple(shape)) for number, shape in enumerate(small)]
+    tape = Tape(maps.shape[0], maps.shape[1:].numel() * maps.dtype.itemsize, 1 + len(given))
+    return tape, job(TunedPasses(Sweep(tape, maps)), *given)
 
 
-def _correlate(x: Values, g: Any, known: Values) -> Values:
-    return [g, *(value * g for value in _centre(x, known))]
+def _dense(tensor: Tensor, dtype: torch.dtype, layout: torch.memory_format) -> Tensor:
+    if tensor.dtype == dtype and tensor.is_contiguous(memory_format=layout) and not tensor.is_neg():
+        return tensor
+    return tensor.to(dtype).resolve_neg().contiguous(memory_format=layout)
 
 
-def _spread(x: Values, g: Any, known: Values) -> Values:
-    x, weights, offset, mix = _centre(x, known), known[4:8], known[8:12], known[12:]
-    return [offset[i] + weights[i] * g + dot(mix[4 * i : 4 * i + 4], x) for i in range(4)]
-
-
-class TunedPasses(PlainPasses):
-    """The same results as `PlainPasses(2, 2)` gives for one component. Not differentiable."""
-
-    def moments(self, maps: Tensor) -> tuple[Tensor, Tensor]:
-        origin, sweep = self._first_block(maps), Sweep(maps)
-        means = sweep.sums(_moments, origin).sum(-1).T / sweep.blocks_per_image
-        mean, products = means[:, :4, None], means[:, 4:].view(-1, 4, 4)
-        return origin + mean, products.addcmul(mean, mean.mT, value=-1)
-
-    def project(self, maps: Tensor, mean: Tensor, weights: Tensor) -> Tensor:
-        return Sweep(maps).scores(_project, torch.cat([mean, weights], 1))
-
-    def correlate(self, maps: Tensor, mean: Tensor, grad: Tensor) -> tuple[Tensor, Tensor]:
-        sums = Sweep(maps).sums(_correlate, mean, grad).sum(-1).T.unsqueeze(-1)
-        return sums[:, :1], sums[:, 1:]
-
-    def spread(
-        self, maps: Tensor, mean: Tensor, grad: Tensor, weights: Tensor, mix: Tensor, offset: Tensor
-    ) -> Tensor:
-        known = torch.cat([mean, weights, offset, mix.reshape(-1, 16, 1)], 1)
-        return Sweep(maps).blocks(_spread, known, grad)
+def _cast(tensor: Tensor, dtype: torch.dtype) -> Tensor:
+    return tensor if tensor.dtype == dtype else tensor.to(dtype)
