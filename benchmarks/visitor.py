@@ -65,7 +65,12 @@ class Visitor(ExitStack):
         stream = f"ws{self.address.removeprefix('http')}/_stcore/stream"
         return self.enter_context(
             connect(
-                stream, additional_headers=cookies, max_size=None, proxy=None, ping_interval=None
+                stream,
+                additional_headers=cookies,
+                max_size=None,
+                proxy=None,
+                ping_interval=None,
+                open_timeout=_TIMEOUT,
             )
         )
 

@@ -57,8 +57,14 @@ class Store:
                 return
             self._entries[key] = entry
             self._count(entry, 1)
+        self.shrink()
+
+    def shrink(self) -> None:
+        """Come within the budget, less what very large work has borrowed of it."""
+        budget = max(self.budget - memory.lent(), self.budget // 5)
+        with self._lock:
             before = self.held
-            while self.held > self.budget + max(self._sizes):
+            while self.held > budget + max(self._sizes, default=0):
                 self._count(self._entries.popitem(last=False)[1], -1)
             self._dropped += before - self.held
             if self._dropped < self.budget / 4:
@@ -87,6 +93,7 @@ def _step(counts: Counter[int], item: int, change: int) -> bool:
 
 
 _store = Store(BUDGET)
+memory.before_large_work.append(lambda: _store.shrink())
 _computing: set[Hashable] = set()
 _computed = threading.Condition()
 

@@ -6,7 +6,7 @@ import math
 import platform
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 MB = 10**6
@@ -59,6 +59,9 @@ _held = _Held()
 _aside: set[threading.Thread] = set()
 _is_server = False
 
+before_large_work: list[Callable[[], None]] = []
+"""What can give memory up for it: see `lent`."""
+
 
 @contextmanager
 def room(size: int = 0) -> Iterator[None]:
@@ -77,6 +80,8 @@ def room(size: int = 0) -> Iterator[None]:
             _held.stack.enter_context(allowance.share(size))
             _held.allowance = allowance
             if allowance is _large:
+                for give_up in before_large_work:
+                    give_up()
                 tidy()
                 _held.stack.callback(tidy)
         yield
@@ -88,6 +93,11 @@ def room_for_upload() -> Iterator[None]:
     with room():
         _held.most = _large.total
         yield
+
+
+def lent() -> int:
+    """The bytes that a server's large work has taken past half its allowance, from the cache."""
+    return max(0, _large.taken - _large.total // 2) if _is_server else 0
 
 
 def most() -> float:
@@ -112,7 +122,7 @@ def is_aside(thread: threading.Thread) -> bool:
 def share_among_visitors() -> None:
     """Make this process a server, which must stay within its limits whatever it is sent."""
     global _is_server
-    _is_server, _small.total = True, 128 * MB
+    _is_server, _small.total = True, SMALL
     reuse_freed_memory(64)
     if _glibc:  # Otherwise each of many threads keeps a heap as large as it has ever needed.
         _glibc.mallopt(_M_ARENA_MAX, 1)

@@ -9,7 +9,7 @@ import pytest
 import torch
 from PIL import Image
 
-from bpca import cache
+from bpca import cache, memory
 from bpca.analysis import networks
 from bpca.analysis.picture import Picture
 from bpca.cache import cached
@@ -53,6 +53,15 @@ def test_the_largest_result_comes_on_top_of_the_budget():
         store.put(number, bytes(1 << 20))
         assert store.get("network")
     assert [number for number in range(4) if store.get(number)] == [2, 3]
+
+
+def test_a_servers_very_large_work_borrows_from_the_cache(monkeypatch):
+    monkeypatch.setattr(cache, "_store", cache.Store(5 << 20))
+    monkeypatch.setattr(memory, "_is_server", True)
+    for number in range(5):
+        cache.remember(number, bytes(1 << 20))
+    with memory.room(memory._large.total // 2 + (2 << 20)):
+        assert [number for number in range(5) if cache.recall(number)] == [2, 3, 4]
 
 
 def test_weighing_a_result_holds_nobody_up(small_budget):
