@@ -1,9 +1,9 @@
 """How soon the first rough map arrives, and how much memory a job takes above idle.
 
-    python benchmarks/explanation_limits.py [NETWORK] [METHOD[:SAMPLES]]...
+    python benchmarks/explanation_limits.py [NETWORK] [METHOD[:SAMPLES]]... [--one-thread]
 
 Methods run in the standard preset, in turn; by default, those that need no gradient.
-Memory is the peak so far in this process.
+Memory is the peak so far in this process. With `--one-thread`, times are CPU time.
 """
 
 import threading
@@ -12,6 +12,7 @@ from functools import partial
 from typing import Annotated
 
 import psutil
+import torch
 import typer
 
 from bpca.analysis import explanations, networks, zones
@@ -23,7 +24,11 @@ from bpca.explain import METHODS, stream
 def main(
     network: Annotated[str, typer.Argument()] = "unet-bpca",
     methods: Annotated[list[str] | None, typer.Argument()] = None,
+    one_thread: bool = False,
 ) -> None:
+    clock = time.thread_time if one_thread else time.perf_counter
+    if one_thread:
+        torch.set_num_threads(1)
     loaded = networks.load(networks.find(network))
     subject = zones.predict(loaded, Picture.of(load_sample("kitten"), "kitten"))
     target = subject.target(zones.Zone(subject.usual_class()))
@@ -48,11 +53,11 @@ def main(
         request = explanations.request(
             [method], "standard", loaded.entry.size, samples=samples, steps=samples
         )
-        started, first = time.perf_counter(), None
+        started, first = clock(), None
         for step in run(request):
             if first is None and step.results[method].maps.std() > 0:
-                first = time.perf_counter() - started
-        whole = time.perf_counter() - started
+                first = clock() - started
+        whole = clock() - started
         print(
             f"{text}: {explanations.passes([subject], request)} passes in {whole:.1f} s "
             f"({step.results[method].precision}), first map after {(first or whole):.2f} s "

@@ -57,7 +57,7 @@ if view == "maps":
         labels = {name: method.label for name, method in METHODS.items()}
         methods = controls.several("methods", "Methods", labels, PAGE_DEFAULT, most=len(labels))
 chosen = zones.choose(subjects[0], main, more)
-if chosen.on_click:
+if chosen.on_click and view == "maps":
     sentence.markdown(f"{SENTENCES[view]} Click or tap a thing to explain it alone.{spelled}")
 with more:
     preset = controls.choice("preset", "Effort", PRESETS, PAGE_PRESET, style="menu", width=125)

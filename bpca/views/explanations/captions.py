@@ -61,7 +61,7 @@ def _listed(names: Iterable[str]) -> str:
 def winner(ranking: trust.Ranking, metric: str) -> str:
     leaders = ranking.leaders(metric)
     if not leaders:
-        return "No method beats the random map"
+        return "No method clearly beats the random map"
     if len(leaders) == 1:
         return f"{_listed(leaders)} wins"
     return f"{_listed(leaders)} tie" if len(leaders) <= 3 else f"{len(leaders)} methods tie"
@@ -82,6 +82,10 @@ def deletion_caveat(ranking: trust.Ranking) -> str:
         "Deletion flatters speckled maps, as scattered black pixels upset a network wherever they "
         f"are: here the random map beats {beaten} of the {methods} methods."
     )
+
+
+def outcome(alike: trust.Likeness) -> str:
+    return f"{alike.verdict}: {alike.reason}\nLikeness {alike.values:z.2f}".replace("-", "−")
 
 
 def outcomes(alike: Mapping[str, trust.Likeness]) -> dict[str, str]:

@@ -25,9 +25,9 @@ def zone_panel(picture: Image.Image, found: Explanation) -> Panel:
     if found.score is None:
         words = ": not found"
     elif (found.target < 0).any():
-        words = ". The score is how sharply the probability changes across the bright line."
+        words = ". The score is how sharply the probability changes across the white line."
     else:
-        words = ". The score is the mean probability in the bright part."
+        words = ". The score is the mean probability inside the outline."
     return Panel(
         picture,
         f"What {operator(found.pooling).label} found",
@@ -108,9 +108,7 @@ def before_and_after(picture: Picture, trained: Explanation, untrained: Explanat
         before = [_own_scale(grey, trained, name) for name in group]
         after = {name: _own_scale(grey, untrained, name) for name in group}
         for name in alike.keys() & after.keys():
-            like = alike[name]
-            words = f"{like.verdict}: {like.reason}\nLikeness {like.values:z.2f}"
-            after[name] = replace(after[name], caption=words)
+            after[name] = replace(after[name], caption=captions.outcome(alike[name]))
         rows += [
             _mixed_row(before, f"Trained weights, {captions.network(trained)}"),
             SheetRow(list(after.values()), "Random weights"),
@@ -121,16 +119,20 @@ def before_and_after(picture: Picture, trained: Explanation, untrained: Explanat
 @cached
 def clearest(picture: Picture, trained: Explanation, untrained: Explanation) -> Sheet:
     """The method that fails the check worst, and the one that passes it best."""
-    grey, alike, rows = backdrop(picture), trust.likenesses(trained, untrained), []
-    for verdict, names in ((trust.FAILS, reversed(alike)), (trust.PASSES, alike)):
-        if name := next((name for name in names if alike[name].verdict == verdict), None):
-            panels = [
-                replace(_own_scale(grey, found, name), title=title, caption="")
-                for title, found in (("Trained weights", trained), ("Random weights", untrained))
-            ]
-            label = f"{METHODS[name].label} {verdict.lower()}"
-            rows.append(SheetRow(panels, label, f"Likeness {alike[name].values:z.2f}"))
-    return Sheet(f"The clearest cases. {_check_title(trained)}", rows, picture.aspect)
+    grey, alike, panels = backdrop(picture), trust.likenesses(trained, untrained), []
+    drawn = [name for name in alike if not trust.flatness(untrained.results[name].maps)]
+    failed = [name for name in drawn if alike[name].verdict == trust.FAILS]
+    passed = [name for name in drawn if alike[name].verdict == trust.PASSES]
+    worst = max(failed, key=lambda name: alike[name].values, default=None)
+    best = min(passed, key=lambda name: alike[name].kept, default=None)
+    for name in filter(None, [worst, best]):
+        before, after = (_own_scale(grey, found, name) for found in (trained, untrained))
+        panels += [
+            replace(before, caption="Trained weights"),
+            replace(after, title="With random weights", caption=captions.outcome(alike[name])),
+        ]
+    title = f"The clearest cases. {_check_title(trained)}"
+    return Sheet(title, [SheetRow(panels)] if panels else [], picture.aspect)
 
 
 @cached

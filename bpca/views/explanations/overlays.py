@@ -22,7 +22,7 @@ _SMOOTHING = 1 / 64  # A Gaussian's deviation, in picture sides.
 _LINES = 384  # The side at which outlines are drawn, so that they are thin.
 _STEPS = 126  # Of strength, on either side of zero. Two more colours are for lines.
 _SEAM, _OUTLINE = 2 * _STEPS + 1, 2 * _STEPS + 2
-_VEIL = Swatches(["", ""], ["#000000C0", "#00000000"])
+_VEIL = Swatches(["", "", ""], ["#000000C0", "#00000000", "#FFFFFFFF"])
 
 
 def backdrop(picture: Picture, side: int = 384) -> Image.Image:
@@ -32,8 +32,10 @@ def backdrop(picture: Picture, side: int = 384) -> Image.Image:
 
 
 def veil(found: Explanation) -> Image.Image:
-    """Darkens all of a segmenter's picture but the zone."""
-    return _VEIL.paint((found.target != 0).any(0).numpy())
+    """Darkens all of a segmenter's picture but the zone, whose outline is white."""
+    zone = (found.target != 0).any(0).numpy()
+    outline = _enlarged(zone) if (found.target < 0).any() else _edges(zone)
+    return _VEIL.paint(np.where(outline, 2, _enlarged(zone)))
 
 
 def drawn_values(found: Explanation, method: str, sign: str = "both") -> np.ndarray:
@@ -75,7 +77,7 @@ def _painted(found: Explanation, method: str, shares: np.ndarray, colour: str) -
     pixels = _enlarged((_STEPS * (shares.clip(-1, 1) + 1)).round().astype(np.uint8))
     if (superpixels := found.results[method].superpixels) is not None:
         pixels[_edges(superpixels.numpy())] = _SEAM
-    if found.target.ndim > 1 and not (found.target < 0).any():  # An outline needs none.
+    if found.target.ndim > 1 and not (found.target < 0).any():  # It would hide an outline's map.
         pixels[_edges((found.target > 0).any(0).numpy())] = _OUTLINE
     against, positive = ImageColor.getrgb(AGAINST), ImageColor.getrgb(colour)
     palette = [

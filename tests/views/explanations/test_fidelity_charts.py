@@ -18,7 +18,7 @@ def ranked(**values):
 
 def test_each_metric_has_its_own_winner_and_the_control_is_never_one():
     ranking, words = ranked(rise=(0.2, 0.5, 0.6), lime=(0.3, 0.8, 0.0), random=(0.1, 0.1, 0.2))
-    assert words == ["No method beats the random map", "LIME wins", "RISE wins"]
+    assert words == ["No method clearly beats the random map", "LIME wins", "RISE wins"]
     assert list(ranking.ordered("deletion")) == ["random", "rise", "lime"]
     assert captions.overall(ranking) == "No method wins all three tests."
     assert captions.deletion_caveat(ranking).endswith("beats 2 of the 2 methods.")
@@ -34,4 +34,4 @@ def test_a_tie_has_no_winner():
     assert words == ["RISE and LIME tie", "LIME and RISE tie", "RISE and LIME tie"]
     assert ranking.leaders("insertion") == ["lime", "rise"]
     _, words = ranked(rise=(0.2, 0.5, 0.05), random=(0.2, 0.495, 0))
-    assert words == ["No method beats the random map"] * 3
+    assert words == ["No method clearly beats the random map"] * 3

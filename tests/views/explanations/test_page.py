@@ -71,9 +71,11 @@ def test_the_check_shows_every_method_with_both_sets_of_weights(finished):
     assert "\nLikeness " in random[0]["caption"] and "1.00" not in random[0]["caption"]
     failures = [panel["title"] for panel in random if panel["caption"].startswith("Fails")]
     assert any(text.value.startswith(f"**{len(failures)} of ") for text in app.markdown)
-    for case in rows(app, "The clearest cases"):
-        method, _, verdict = case["label"].rpartition(" ")
-        assert (method in failures) == (verdict == "fails")
+    [cases] = (row["panels"] for row in rows(app, "The clearest cases"))
+    for before, after in zip(cases[::2], cases[1::2], strict=True):
+        assert (
+            after["caption"] == next(p for p in random if p["title"] == before["title"])["caption"]
+        )
 
 
 def test_the_class_and_the_point_stay_with_their_picture(finished):

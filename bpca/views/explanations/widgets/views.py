@@ -106,7 +106,7 @@ def _with_network(rows: list[dict[str, object]], subject: Subject) -> list[dict[
 def _curves(picture: Picture, ranking: trust.Ranking) -> None:
     labels = {name: trust.LABELS[name] for name in ranking.scores}
     shares = {100 * step // trust.STEPS: step for step in range(trust.STEPS + 1)}
-    with st.container(horizontal=True):
+    with controls.toolbar("curves"):
         best = next(iter(ranking.ordered("insertion")))
         method = controls.choice("curve", "Curves of", labels, best, style="menu")
         percents = {share: f"{share}%" for share in shares}
@@ -147,10 +147,10 @@ def _outcomes(choices: Choices, trained: Explanation, untrained: Explanation) ->
     """Who passes and who fails, and the clearest case of each."""
     alike = trust.likenesses(trained, untrained)
     failures = sum(each.verdict == trust.FAILS for each in alike.values())
-    _headline(f"{failures} of {len(alike)} methods fail: their maps outlast the weights.", trained)
-    if (cases := figures.clearest(choices.picture, trained, untrained)).rows:
-        sheet.show(cases, "clearest", opacity=choices.opacity)
+    _headline(f"{failures} of {len(alike)} methods fail the check.", trained)
     groups = captions.outcomes(alike).items()
     st.markdown("  \n".join(f"**{verdict}:** {text.plain(names)}" for verdict, names in groups))
+    if (cases := figures.clearest(choices.picture, trained, untrained)).rows:
+        sheet.show(cases, "clearest", opacity=choices.opacity)
     if trained.target.ndim > 1:
         st.caption("A map can fail merely by marking the zone's place, which both networks share.")
