@@ -87,7 +87,7 @@ class _Writer(Function):
         else:
             self._with_matrices(self.image, self.image * loops.slices + part, lines)
 
-    def _with_matrices(self, source: Integer, target: Integer, body: Callable[[], None]) -> None:
+    def _with_matrices(self, source: Integer, target: Integer, body: Callable[[], Any]) -> None:
         """Load what is known of an image or block, write `body`, and store its sums."""
         builder, per_block = self.builder, self.walk.per_block
         self.known = []
