@@ -2,20 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
-from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from PIL.Image import Image
 from torch import Tensor
 
 from bpca.checkpoints import Checkpoint
 from bpca.data import classification, segmentation
+from bpca.data.batches import batches
 from bpca.data.examples import Example, Listing
-from bpca.data.images import to_tensor
 from bpca.data.marks import UNLABELLED
 from bpca.data.mask_key import MaskKey
 from bpca.errors import BpcaError
@@ -24,10 +22,6 @@ from bpca.models.inference import Probabilities, finite, for_inference
 from bpca.models.masks import most_likely, without
 from bpca.progress import Report, silent, tracked
 from bpca.training.result import Evaluation, Result
-
-BATCH = 8
-
-Label = TypeVar("Label")
 
 
 @dataclass(frozen=True)
@@ -99,13 +93,11 @@ def score_classes(examples: list[Example], log_probabilities: Tensor) -> Evaluat
 
 @torch.no_grad()
 def _predict(
-    model: Probabilities, size: int, pairs: Iterator[tuple[Image, Label]], device: torch.device
-) -> Iterator[tuple[Tensor, Label]]:
-    """Each picture's probabilities, with the label that came with it."""
-    tensors = ((to_tensor(picture, size), label) for picture, label in pairs)
-    while batch := list(islice(tensors, BATCH)):
-        images, labels = zip(*batch, strict=True)
-        yield from zip(model(torch.stack(images).to(device)), labels, strict=True)
+    model: Probabilities, inputs: Iterable[tuple[Tensor, list[Any]]], device: torch.device
+) -> Iterator[tuple[Tensor, Any]]:
+    """Each picture's probabilities, with its mask or class."""
+    for pictures, truths in inputs:
+        yield from zip(model(pictures.to(device)), truths, strict=True)
 
 
 def score(
@@ -117,12 +109,9 @@ def score(
     report: Report = silent,
 ) -> Evaluation:
     """Score a segmenter in the classes that `key` reads from masks; with no key, a classifier."""
+    outputs = _predict(model, batches(tracked(examples, report), key, size), device)
     if key is None:
-        pictures = ((example.picture(), None) for example in tracked(examples, report))
-        answers = torch.stack([output for output, _ in _predict(model, size, pictures, device)])
-        return score_classes(examples, _log(answers))
-    pairs = (segmentation.read_pair(example, key) for example in tracked(examples, report))
-    outputs = _predict(model, size, pairs, device)
+        return score_classes(examples, _log(torch.stack([output for output, _ in outputs])))
     scored = ((without(output, key.lacking), mask) for output, mask in outputs)
     return score_masks([example.name for example in examples], scored)
 

@@ -9,13 +9,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from bpca.checkpoints import Card, load_checkpoint
+from bpca.data.batches import BATCH
 from bpca.data.examples import Listing
 from bpca.data.marks import UNLABELLED
 from bpca.data.segmentation import decode_pairs
 from bpca.devices import memory_format, mixed_precision
 from bpca.models.inference import for_inference
 from bpca.training.augment import augment
-from bpca.training.evaluate import BATCH, score, score_masks
+from bpca.training.evaluate import score, score_masks
 from bpca.training.features import Features, Finisher
 from bpca.training.recipe import Recipe
 from bpca.training.result import Evaluation
