@@ -40,9 +40,7 @@ if view != "maps":
     with main:
         one = own[0] if own else "bpca"
         poolings = [controls.choice("op", "Operator", operators, one, style="menu", width=170)]
-spelled = (
-    " BPCA is pooling by blockwise principal component analysis." if "bpca" in poolings else ""
-)
+spelled = text.terms() if "bpca" in poolings else ""
 sentence.markdown(SENTENCES[view] + spelled)
 
 entries = list(members.values())

@@ -25,10 +25,7 @@ QUESTIONS = {
 OTHER_SWAP = QUESTIONS["swap"].replace("max pooling", "the layers that shrink the maps")
 MOST_BUTTONS = 8
 
-TERMS = (
-    "A *block* is a few convolutions and then a pooling; a *channel* is the map of one filter. "
-    + text.BPCA
-)
+TERMS = "A *block* is a few convolutions and a pooling; a *channel* is one filter's map."
 
 sentence = shell.heading()
 picture = picker.pick()
@@ -55,7 +52,7 @@ def compare() -> tuple[maps.MapComparison, View]:
             calibrated = mode == "same" or controls.switch("calibrate", "Calibrate", True)
             choices = maps.choices(mode, base, poolings, calibrated)
     replaces_max = mode != "swap" or choices[0].entry.pooling == "max"
-    sentence.markdown(f"{QUESTIONS[mode] if replaces_max else OTHER_SWAP}  \n{TERMS}")
+    sentence.markdown((QUESTIONS[mode] if replaces_max else OTHER_SWAP) + text.terms(TERMS))
 
     comparison = models.compute(
         [choice.entry for choice in choices],

@@ -20,7 +20,7 @@ VIEWS = {
 }
 SENTENCES = {
     "window": "Point at a cell, or press Play: **each window becomes one output**, and each "
-    f"operator shows how. {text.BPCA}",
+    f"operator shows how.{text.terms()}",
     "why": "Each *block* is two convolutions. With pooling between them, a cell soon **sees the "
     "whole picture**, and smaller maps **cost far less**.",
     "shift": "Move the input a little. An operator that **ignored small shifts** would give the "

@@ -25,7 +25,7 @@ with controls.more():
     global_pooling = controls.switch("global", "Global pooling: keep only each map’s mean")
 sentence.markdown(
     f"**{TASKS[task].question}** Tiny networks learn the answer, and differ only in their "
-    "*pooling*: how they shrink each window of pixels to one value. " + text.BPCA
+    "*pooling*: how they shrink each window of pixels to one value." + text.terms()
 )
 
 design = Design(window, convolutions, global_pooling)

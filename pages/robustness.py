@@ -10,13 +10,14 @@ from bpca.views.robustness.figures import response_sheet
 
 shell.heading(
     "Networks that differ only in their pooling meet a worse picture than they were trained on. "
-    "**Move the slider**, and see whose answer holds.  \n"
-    f"{text.BPCA} *mIoU* is a mask's overlap with the true one, from 0 to 1."
+    "**Move the slider**, and see whose answer holds."
+    + text.terms("*mIoU* is a mask's overlap with the true one, from 0 to 1.")
 )
 picture = picker.pick()
 with st.container(horizontal=True, vertical_alignment="bottom"):  # It stays while presenting.
     change, slider = widgets.choose_change(), st.container(width=320)
-with controls.more():
+with controls.toolbar():
+    controls.fold()
     opacity = controls.opacity(0.5)
     entries = models.trained()
 

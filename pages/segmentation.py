@@ -18,7 +18,7 @@ from bpca.views.segmentation.figures import (
 
 shell.heading(
     "Networks that differ only in their pooling label each pixel. "
-    f"Look along the **animal's edge**, where they part ways most.  \n{text.BPCA}"
+    f"Look along the **animal's edge**, where they part ways most.{text.terms()}"
 )
 chosen = picker.pick()
 bar = controls.toolbar()

@@ -73,6 +73,8 @@ class Sheet:
     aspect: float = 1
     picture: Image.Image | None = None
     """With panels that have cells: the picture on which a cell's window and field are marked."""
+    indented: bool = False
+    """Whether its rows leave room for a lead though none has one, to line up with another sheet."""
 
     @property
     def shape(self) -> float:

@@ -61,6 +61,7 @@ def _encode(sheet: Sheet) -> dict[str, Any]:
         for row in sheet.rows
     ]
     about = {"title": sheet.title, "aspect": sheet.shape, "picture": number(sheet.picture)}
+    about["indented"] = sheet.indented
     sources = [{"url": data_url(image), "photo": is_photo(image)} for _, image in images.values()]
     return about | {"rows": rows, "images": sources}
 

@@ -9,9 +9,6 @@ import streamlit as st
 from bpca.ui import settings
 from bpca.ui.redaction import without_paths
 
-BPCA = "*BPCA* is block principal component analysis: it fits its own weights to each picture."
-"""For a page that names it."""
-
 _WORDY_LETTERS = 70  # A row with more does not fit across a phone.
 _WORD_JOINER = "\u2060"
 
@@ -25,6 +22,12 @@ def plain(text: str) -> str:
     # Addresses, :directives: and emoji are found after escapes are undone, so they are broken up.
     broken = re.sub(r"([:@])(?=\S)|(?<=www)()(?=\.)", rf"\1{_WORD_JOINER}", text, flags=re.I)
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", broken).replace("\n", "  \n")
+
+
+def terms(definitions: str = "") -> str:
+    """A line to follow a page's sentence, with the words that it uses. Every such page has BPCA."""
+    bpca = "*BPCA*, block principal component analysis, fits its own weights to each picture."
+    return f"  \n:small[{bpca} {definitions}]"
 
 
 def error(problem: Exception | str) -> None:

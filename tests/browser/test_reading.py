@@ -27,7 +27,7 @@ def test_a_phone_closes_its_menu_and_enlarges_a_panel(visit):
     page = visit(size="phone")
     page.get_by_test_id("stExpandSidebarButton").tap()
     page.get_by_test_id("stSidebar").get_by_role("link", name="Feature maps").tap()
-    expect(page.get_by_test_id("stSidebar")).to_have_attribute("aria-expanded", "false")
+    expect(page.get_by_test_id("stSidebar")).to_have_attribute("data-collapsed", "true")
     expect(page.get_by_text("Tap a map to read its values")).to_be_visible()
     figure = page.locator(".bp-panels figure").first
     small = figure.bounding_box()["width"]

@@ -21,7 +21,7 @@ def downloaded(page, tap=False):
 
 def shared(page):
     page.get_by_role("button", name="Share").click()
-    return page.get_by_role("dialog").locator("code").inner_text()
+    return page.get_by_role("dialog").locator("pre").inner_text().strip()
 
 
 def test_opacity_needs_no_server_until_a_download(visit):

@@ -28,7 +28,7 @@ class Inspector {
     this.status.role = "status";
     this.rows = add(this.root, "div");
     this.legends = add(this.root, "div", "legends");
-    window.sendLater?.(this.root, (handingOver) => this.report(handingOver));
+    window.sendLater?.(this.root, (handingOver) => this.report(handingOver), () => this.linkedPin === this.knownPin);
   }
 
   update({ board: json, pin, source, limit }, send) {
@@ -195,9 +195,7 @@ class Inspector {
   // Tell the server of a pin. A figure or a link takes whichever window is on the screen.
   report(handingOver) {
     const pin = this.pinned || (handingOver && this.step !== this.board.start) ? this.step + 1 : 0;
-    if (pin === this.knownPin) return false;
-    this.send("pin", (this.knownPin = pin));
-    return true;
+    if (pin !== this.knownPin) this.send("pin", (this.knownPin = pin));
   }
 
   show() {

@@ -2,6 +2,6 @@
 
 addEventListener("click", ({ target }) => {
   if (innerWidth > 768 || !target.closest?.('[data-testid="stSidebarNavLink"]')) return;
-  const close = document.querySelector('[data-testid="stSidebar"][aria-expanded="true"] [data-testid="stSidebarCollapseButton"] button');
+  const close = document.querySelector('[data-testid="stSidebar"][data-collapsed="false"] [data-testid="stSidebarCollapseButton"] button');
   close?.click();
 });

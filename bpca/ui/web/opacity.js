@@ -32,11 +32,10 @@ export default function ({ data, parentElement, setTriggerValue }) {
     clearTimeout(slider.timer);
     slider.timer = setTimeout(writeUrl, URL_MS);
   };
-  window.sendLater?.(node, () => {
-    if (!slider.moved) return false;
+  const send = () => {
+    if (slider.moved) setTriggerValue("value", (slider.known = input.valueAsNumber));
     slider.moved = false;
-    setTriggerValue("value", (slider.known = input.valueAsNumber));
-    return true;
-  });
+  };
+  window.sendLater?.(node, send, () => slider.known === data.value);
   return () => style.removeProperty("--bp-opacity");
 }

@@ -36,7 +36,7 @@ const PAINTERS = {
       cell.className = "cell";
       cell.classList.toggle("tile-left", starts(index % grid.columns));
       cell.classList.toggle("tile-top", starts(Math.floor(index / grid.columns)));
-      cell.classList.toggle("unused", (grid.editable || grid.locked) && grid.steps[index] < 0);
+      cell.classList.toggle("unused", Boolean(grid.editable || grid.locked) && grid.steps[index] < 0);
       paintCell(cell, text, grid.fills[index]);
     });
     return (step) => {

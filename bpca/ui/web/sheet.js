@@ -54,7 +54,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
   }
 
   const widest = Math.max(...data.rows.map((row) => row.panels.length));
-  const anyLead = data.rows.some((row) => row.lead);
+  const anyLead = data.indented || data.rows.some((row) => row.lead);
   const rows = data.rows.map((row) => make(
     "section", `bp-row ${row.lead ? "bp-led" : anyLead ? "bp-indented" : ""}`,
     make("header", "",

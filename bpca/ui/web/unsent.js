@@ -3,43 +3,35 @@
 
 const DOWNLOAD = '[data-testid="stDownloadButton"] button';
 const HANDS_OVER = '[class*="st-key-controls-downloads"], [data-testid="stDownloadButton"], [class*="-share"]';
+const PATIENCE_MS = 10000;
 
-const senders = new Map();
-let awaited = false;
-let held = null;
+const choices = new Map();
 
-// `send(handingOver)` returns whether it had news for the server.
-window.sendLater = (node, send) => senders.set(node, send);
-
-function release() {
-  awaited = false;
-  held?.click();
-  held = null;
-}
-
-function awaitRun() {
-  const app = document.querySelector('[data-testid="stApp"]');
-  const observer = new MutationObserver(() => {
-    if (app.dataset.testScriptState !== "notRunning") return;
-    observer.disconnect();
-    release();
-  });
-  awaited = true;
-  observer.observe(app, { attributeFilter: ["data-test-script-state"] });
-}
+// `send(handingOver)` tells the server any news. `isKnown()` is whether it has answered with that.
+window.sendLater = (node, send, isKnown) => choices.set(node, { send, isKnown });
 
 function flush({ target }) {
-  for (const [node, send] of senders) {
-    if (!node.isConnected) senders.delete(node);
-    else if (!node.contains(target) && send(Boolean(target.closest?.(HANDS_OVER)))) awaitRun();
+  for (const [node, { send }] of choices) {
+    if (!node.isConnected) choices.delete(node);
+    else if (!node.contains(target)) send(Boolean(target.closest?.(HANDS_OVER)));
   }
 }
 
-for (const type of ["pointerdown", "focusin"]) addEventListener(type, flush, true);
-addEventListener("click", (event) => {
-  flush(event);
-  const button = awaited && event.target.closest?.(DOWNLOAD);
-  if (!button) return;
+// Streamlit forgets a download whose button a run is about to replace.
+const isSettled = () =>
+  document.querySelector("[data-test-script-state=notRunning]") && [...choices.values()].every(({ isKnown }) => isKnown());
+
+function holdDownload(event) {
+  const button = event.isTrusted && event.target.closest?.(DOWNLOAD);
+  if (!button || isSettled()) return;
   event.stopPropagation();
-  held = button;
-}, true);
+  const until = Date.now() + PATIENCE_MS;
+  const timer = setInterval(() => {
+    if (!isSettled() && Date.now() < until) return;
+    clearInterval(timer);
+    button.click();
+  }, 50);
+}
+
+for (const type of ["pointerdown", "focusin", "click"]) addEventListener(type, flush, true);
+addEventListener("click", holdDownload, true);

@@ -199,7 +199,11 @@ def segmentation_parts(
         "masks": [panels.plain()],
         "differences": panels.differences(),
     }
-    return {name: Sheet(own[0].label, own, picture.aspect) for name, own in rows.items() if own}
+    return {
+        name: Sheet(own[0].label, own, picture.aspect, indented=True)
+        for name, own in rows.items()
+        if own
+    }
 
 
 def segmentation_sheet(
