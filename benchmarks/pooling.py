@@ -26,6 +26,7 @@ from bpca.bench.costs import (
 )
 from bpca.bench.measure import Work, peak_bytes
 from bpca.devices import describe
+from bpca.memory import reuse_freed_memory
 
 
 class Case(NamedTuple):
@@ -148,6 +149,7 @@ def main() -> int:
     parser.add_argument("--repeats", type=int, default=9)
     options = parser.parse_args()
     setting = choose_setting(options.device, "float32", options.repeats, options.cpu_time)
+    reuse_freed_memory(1024)  # as training does; else page faults fall on either layer by chance
     print(f"{describe(setting.device)}, forward plus backward. ! marks a ratio over its limit.")
     if options.compiled:
         return int(not measure_all(COMPILED, setting))

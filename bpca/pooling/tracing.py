@@ -42,4 +42,5 @@ def by_autograd(function: Callable[[Tensor], Any], maps: Tensor, *grads: Tensor)
     """Within a backward pass, carry the gradients of `function(maps)` back to the maps."""
     recorded = torch.is_grad_enabled()
     with torch.enable_grad():
+        maps = maps.view_as(maps)  # or hooks on the maps would run here too
         return torch.autograd.grad(function(maps), maps, grads, create_graph=recorded)[0]

@@ -67,6 +67,14 @@ def test_every_entry_of_the_jacobian_is_exact(options, random_maps):
     )
 
 
+@pytest.mark.parametrize("name", ["bpca", "bpca-local"])
+def test_a_recorded_backward_pass_runs_a_hook_once(name, random_maps):
+    maps, calls = random_maps(1, 2, 4, 6).requires_grad_(), []
+    maps.register_hook(calls.append)
+    torch.autograd.grad(create_pool(name)(maps).sin().sum(), maps, create_graph=True)
+    assert len(calls) == 1
+
+
 @pytest.mark.parametrize("options", [(2, 2, 1), (3, 2, 2)])
 def test_it_keeps_no_copy_of_its_input(options, random_maps):
     maps = random_maps(1, 16, 33, 33).requires_grad_()

@@ -40,14 +40,22 @@ class FusedPasses(PlainPasses):
         centre, scale, own, left, right, start = self._stored(self._split(mean), scale, *gradient)
         x, g = _centred(self.cells, _entries(centre)), self._gradients(grad)
         common = formulas.shared(x, g, _entries(right), _entries(start))
-
-        def by_cell(matrix: Tensor) -> Row:
-            return [self._each_cell(x).permute(self.in_memory) for x in matrix.split(1, -1)]
-
-        # One broadcast cell stands for them all, so that a single loop writes the result.
         common = [value[:, :, None, None].permute(self.in_memory) for value in common]
-        cell = _centred([self.tiles.permute(self.in_memory)], [by_cell(centre)])
-        [[blocks]] = formulas.each_cell(cell, common, *([by_cell(m)] for m in (scale, own, left)))
+
+        def column(j: int) -> Tensor:
+            """The blocks' column j, as one broadcast cell. Joining rows too would copy them."""
+
+            def view(cells: Tensor) -> Tensor:
+                return cells[:, :, :, j : j + 1].permute(self.in_memory)
+
+            def rows(matrix: Tensor) -> Rows:
+                return [[view(self._each_cell(part)) for part in matrix.split(1, -1)]]
+
+            cell = _centred([view(self.tiles)], rows(centre))
+            return formulas.each_cell(cell, common, rows(scale), rows(own), rows(left))[0][0]
+
+        columns = [column(j) for j in range(self.tiles.shape[3])]
+        blocks = torch.cat(columns, self.in_memory.index(3))
         return self._add_up(blocks.movedim(-1, 1) if is_channels_last(self.maps) else blocks)
 
     def _add_up(self, blocks: Tensor) -> Tensor:
