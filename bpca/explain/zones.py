@@ -56,7 +56,7 @@ def connected_zone(
     """
     probabilities = _one_picture(probabilities)
     if probabilities.ndim != 3:
-        raise BpcaError("Only a segmenter's (K, H, W) probabilities have pieces and borders.")
+        raise BpcaError("Only a segmenter's (K, H, W) probabilities have pieces and outlines.")
     _, height, width = probabilities.shape
     if point is not None:
         point = (
@@ -80,13 +80,13 @@ def connected_zone(
 
 
 def border_zone(zone: Tensor) -> Tensor:
-    """+1 just inside a (K, H, W) zone and −1 just outside it. The picture's edge is no border."""
+    """+1 just inside a (K, H, W) zone and −1 just outside it. The picture's edge is no outline."""
     inside = (zone > 0).float()
     mixed = F.max_pool2d(inside, 3, 1, 1) + F.max_pool2d(-inside, 3, 1, 1)
     return torch.where(mixed > 0, 2 * inside - 1, 0)
 
 
 def common_border(first: Tensor, second: Tensor) -> Tensor:
-    """The borders of two (K, H, W) zones, where they meet."""
+    """The outlines of two (K, H, W) zones, where they meet."""
     borders = border_zone(first), border_zone(second)
     return (borders[0] + borders[1]) * (borders[0].any(-3) & borders[1].any(-3))
