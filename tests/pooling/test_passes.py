@@ -76,11 +76,12 @@ def test_tuned_and_plain_agree(name, random_maps, shape, arrangement, dtype):
     ("pool", "shape", "dtype"),
     [
         (BPCAPool2d(3, 2, 1), (5, 11, 17, 23), torch.float32),
+        (BPCAPool2d((2, 3), 2), (1, 32, 6, 10), torch.float32),
         (BPCAPool2d(components=4), (2, 8, 9, 17), torch.float32),
         (BPCAPool2d((5, 1), (1, 2), (2, 0)), (2, 5, 23, 9), torch.bfloat16),
         (BPCAPool2d((1, 2), 3, ceil_mode=True, components=2), (2, 3, 14, 31), torch.float64),
     ],
-    ids=["resnet", "components", "overlapping", "gaps"],
+    ids=["resnet", "wide", "components", "overlapping", "gaps"],
 )
 def test_every_form_takes_any_window(form, pool, shape, dtype, arrangement, random_maps):
     maps = ARRANGEMENTS[arrangement](random_maps(*shape, dtype=dtype))

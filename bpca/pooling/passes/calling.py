@@ -17,6 +17,8 @@ class Walk(NamedTuple):
     """What the code must know of the blocks before it is compiled."""
 
     size: tuple[int, int]
+    shared: int
+    """How many of a block's rows the block above it has too."""
     step: int
     """How far apart a vector's blocks lie in a row, or zero if they are one block's channels."""
     width: int

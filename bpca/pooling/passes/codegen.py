@@ -169,13 +169,13 @@ class _Writer(Function):
         """Zero the rows that this line is the first to reach, and any that no line reaches."""
         loops, given = self.loops, self.given
 
-        def start_of(line: Integer, reach: Integer | int) -> Integer:
+        def start_of(line: Integer, reach: int) -> Integer:
             """The offset of the row `reach` below the line's top; a first line's is row 0."""
             plane, row = divmod(line, loops.rows)
             top = (row * loops.down - loops.top + reach).at_least(0).at_most(loops.height)
             return (plane * loops.height + row.below(1, 0, top)) * loops.maps_row
 
-        shared = (self.integer(self.walk.size[0]) - loops.down).at_least(0)
+        shared = self.walk.shared
         start, stop = start_of(line, shared), start_of(line + 1, shared)
         # The first turn's slices clear the rows that they share with the second's.
         start = (line - self.start + given.turn).below(1, start_of(line, 0), start)
@@ -226,7 +226,8 @@ class _Writer(Function):
             start = lane.at_most(loops.lanes - walk.width) if walk.ragged else lane
             if not walk.step:  # The processor does not foresee reads that hop between rows.
                 ahead = start * loops.across + loops.down * loops.maps_row
-                for row in places.cells + places.results * (self.task.result == "blocks"):
+                written = places.results if self.task.result == "blocks" else []
+                for row in places.cells[walk.shared :] + written[walk.shared :]:
                     at = self.builder.bitcast(moved(self.builder, row[0], ahead), _BYTES)
                     self.call("llvm.prefetch.p0", ir.VoidType(), at, _READ, _SECOND_CACHE, _DATA)
             self._visit(places, start, walk.width, lane - start if walk.ragged else None)

@@ -11,7 +11,7 @@ import torch
 from bpca.pooling.passes.calling import Loops, Result, Task, Walk
 from bpca.pooling.passes.formulas import Formula
 from bpca.pooling.passes.tape import Array, Tape
-from bpca.pooling.sizes import Tiling, grid, pair
+from bpca.pooling.sizes import Tiling, area, grid, pair
 
 _WIDTHS = (8, 4, 1)  # LLVM splits the vectors on processors with narrower ones
 _BLOCKS_PER_SLICE, _BLOCKS_PER_THREAD = 16_384, 16_384
@@ -78,7 +78,7 @@ class Sweep:
         blocks = Array(self.tape.empty(self.maps.shape, dtype, self.maps.layout), ())
         kernel = self._kernel(formula, "blocks", dtype, known)
         # Where neighbouring slices add to the same cells, the odd ones wait for the even ones.
-        overlap = self.walk.size[0] > self.loops.down and self.loops.slices > 1
+        overlap = self.walk.shared > 0 and self.loops.slices > 1
         self._call(kernel.address, [centre, grad, blocks, *known], turns=1 + overlap)
         return blocks
 
@@ -98,7 +98,9 @@ class Sweep:
         if result != "blocks":
             walk = walk._replace(adds=False, clears=False)
         if finds_centre:
-            walk = walk._replace(components=1)
+            # A large block has more moments than there are registers: store them half as often.
+            wider = area(walk.size) > 4 and not walk.step and self.loops.lanes % 16 == 0
+            walk = walk._replace(components=1, width=16 if wider else walk.width)
         return kernel(Task(formula, result, walk, *dtypes, shapes, finds_centre))
 
     def _call(self, address: int, arrays: list[Array], turns: int = 1) -> None:
@@ -130,6 +132,7 @@ def _survey(maps: Maps) -> tuple[Walk, Loops]:
     vector = next(count for count in _WIDTHS if count <= max(lanes, 1))
     walk = Walk(
         size,
+        shared=max(tall - down, 0),
         step=0 if by_channel else across,
         width=vector,
         ragged=lanes % vector > 0,
