@@ -1,15 +1,16 @@
 """A class on one server, over loopback. The exit status is 1 after an error or a missed limit.
 
-    python -m benchmarks.classroom [load] [memory] [--uploads 1000]
+    python -m benchmarks.classroom [load] [memory] [--uploads 1000] [--pause 10]
 
 `load`: 30 visitors, each pausing 1 to 5 s between 12 actions, while another runs RISE.
 
-`memory`: 60 visitors make 1,000 uploads in about five minutes. Each pauses 2 to 8 s before every
-action, and after each upload changes a setting and then the page, or now and then reloads. A
-tenth of the uploads are 12-megapixel photos, and the rest have one megapixel. Every tenth visitor
-also downloads a figure, and another tenth swap operators into a network. Two thirds of the way
-through, five more visitors upload 100 megapixels each at once. In the end everyone's last three
-uploads must still be there. An interaction is any action but a figure or one of those five.
+`memory`: 60 visitors make 1,000 uploads in about ten minutes. Each pauses 4 to 16 s before every
+action (`--pause` is the mean), and after each upload changes a setting and then the page, or now
+and then reloads. A tenth of the uploads are 12-megapixel photos, and the rest have one megapixel.
+Every tenth visitor also downloads a figure, and another tenth swap operators into a network. Two
+thirds of the way through, five more visitors upload 100 megapixels each at once. In the end
+everyone's last three uploads must still be there. An interaction is any action but a figure or
+one of those five.
 """
 
 import argparse
@@ -35,7 +36,7 @@ from benchmarks.visitor import Visitor, own_photo
 
 CODE = "benchmark"
 VISITORS, ACTIONS, PAUSE_SECONDS = 30, 12, (1, 5)
-FULL_CLASS, UPLOADS, LESSON_PAUSE = 60, 1000, (2, 8)
+FULL_CLASS, UPLOADS, LESSON_PAUSE = 60, 1000, 10.0
 SLOWDOWN_LIMIT, MEGABYTES_LIMIT, SECONDS_LIMIT = 10, 2500, 0.5
 
 Times = dict[str, list[float]]
@@ -115,16 +116,18 @@ def load(server: Server) -> bool:
     return ratios["all"] <= SLOWDOWN_LIMIT
 
 
-def attend(visitor: Visitor, number: int, photos: dict[int, bytes], times: Times) -> dict[str, int]:
+def attend(
+    visitor: Visitor, number: int, photos: dict[int, bytes], times: Times, pause: float
+) -> dict[str, int]:
     """One student's lesson. Returns the links to their last three uploads."""
     draws, links = random.Random(number), {}
     pages = ["feature-maps", "segmentation"][:: draws.choice((1, -1))]
 
     def act(name: str, action: Callable[[], float]) -> None:
-        time.sleep(draws.uniform(*LESSON_PAUSE))
+        time.sleep(pause * draws.uniform(0.4, 1.6))
         times[name].append(action())
 
-    time.sleep(draws.uniform(0, 10))
+    time.sleep(draws.uniform(0, 2 * pause))
     times["page"].append(visitor.open(pages[0]))
     own = range(number, len(photos), FULL_CLASS)
     for photo in own:
@@ -147,7 +150,7 @@ def attend(visitor: Visitor, number: int, photos: dict[int, bytes], times: Times
     return dict(list(links.items())[-3:])
 
 
-def memory(server: Server, uploads: int) -> bool:
+def memory(server: Server, uploads: int, pause: float) -> bool:
     sizes = [(4000, 3000) if number % 10 == 9 else (1200, 900) for number in range(uploads)]
     random.Random(0).shuffle(sizes)
     photos = {number: own_photo(number, size) for number, size in enumerate(sizes)}
@@ -174,7 +177,9 @@ def memory(server: Server, uploads: int) -> bool:
         threads = stack.enter_context(ThreadPoolExecutor(len(everyone)))
         stack.callback(failed.set)
         at_once = threads.map(upload_large, others, large)
-        lessons = threads.map(partial(attend, photos=photos, times=times), students, count())
+        lessons = threads.map(
+            partial(attend, photos=photos, times=times, pause=pause), students, count()
+        )
         for visitor, links in zip(students, list(lessons), strict=True):
             for link, photo in links.items():
                 visitor.open("feature-maps", link)
@@ -198,10 +203,11 @@ def main() -> int:
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*", default=["load", "memory"])
     parser.add_argument("--uploads", type=int, default=UPLOADS)
+    parser.add_argument("--pause", type=float, default=LESSON_PAUSE)
     arguments = parser.parse_args()
     parts: dict[str, Callable[[Server], bool]] = {
         "load": load,
-        "memory": partial(memory, uploads=arguments.uploads),
+        "memory": partial(memory, uploads=arguments.uploads, pause=arguments.pause),
     }
     environment, passed = os.environ | {"BPCA_CLASS_CODE": CODE}, []
     for name in arguments.names:

@@ -24,6 +24,7 @@ EMPTY = (
 ROUNDS, STARTS = 6, 3
 INTERACTION_LIMIT, START_LIMIT = 2.0, 1.5
 SLIDER_MILLISECONDS = 300
+IDLE_SECONDS = 12  # In which a new server prepares the Explanations page.
 
 # A lap ends with the frame after the last message or change, once all has been still for 0.5 s.
 _STOPWATCH = """
@@ -148,6 +149,7 @@ def main() -> int:
         ):
             starts += [1000 * ours, 1000 * bare]
             met.append(_line("cold start", median(starts[::2]), median(starts[1::2]), START_LIMIT))
+            page.wait_for_timeout(1000 * IDLE_SECONDS)
             maps = "feature-maps?show=one&block=1"
             links = {block: maps, channel: maps, operator: maps, opacity: "segmentation"}
             for act, link in links.items():

@@ -14,7 +14,7 @@ from bpca.sizes import buffers
 P = ParamSpec("P")
 T = TypeVar("T")
 
-BUDGET = 350 * MB
+BUDGET = 400 * MB
 """In bytes. The one largest result, such as VGG-16's weights, comes on top."""
 LARGEST = 1000 * MB
 """A larger result is not kept."""

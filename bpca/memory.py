@@ -12,6 +12,8 @@ from contextlib import ExitStack, contextmanager
 MB = 10**6
 SMALL = 100 * MB
 """Work up to this size has a line of its own, so that it never waits behind larger work."""
+LARGEST_UPLOAD = 800 * MB
+"""The most that reading a visitor's file may take."""
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
@@ -54,7 +56,7 @@ class _Held(threading.local):
     most: float = math.inf
 
 
-_small, _large = Allowance(400 * MB), Allowance(800 * MB)
+_small, _large = Allowance(400 * MB), Allowance(450 * MB)
 _held = _Held()
 _aside: set[threading.Thread] = set()
 _is_server = False
@@ -89,15 +91,15 @@ def room(size: int = 0) -> Iterator[None]:
 
 @contextmanager
 def room_for_upload() -> Iterator[None]:
-    """A `room` in which readers refuse a file that would not fit even alone."""
+    """A `room` in which readers refuse a file that needs more than `LARGEST_UPLOAD`."""
     with room():
-        _held.most = _large.total
+        _held.most = LARGEST_UPLOAD
         yield
 
 
 def lent() -> int:
-    """The bytes that a server's large work has taken past half its allowance, from the cache."""
-    return max(0, _large.taken - _large.total // 2) if _is_server else 0
+    """The bytes that a server's cache gives up, while large work takes most of its allowance."""
+    return _large.taken if _is_server and _large.taken > 2 * _large.total // 3 else 0
 
 
 def most() -> float:

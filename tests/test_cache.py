@@ -60,8 +60,10 @@ def test_a_servers_very_large_work_borrows_from_the_cache(monkeypatch):
     monkeypatch.setattr(memory, "_is_server", True)
     for number in range(5):
         cache.remember(number, bytes(1 << 20))
-    with memory.room(memory._large.total // 2 + (2 << 20)):
-        assert [number for number in range(5) if cache.recall(number)] == [2, 3, 4]
+    with memory.room(memory._large.total // 2):
+        assert all(map(cache.recall, range(5)))
+    with memory.room(memory._large.total):
+        assert [number for number in range(5) if cache.recall(number)] == [4]
 
 
 def test_weighing_a_result_holds_nobody_up(small_budget):

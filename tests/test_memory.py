@@ -37,7 +37,7 @@ class Holder(threading.Thread):
 
 
 def test_large_work_takes_turns_in_order_and_small_work_passes_it():
-    holders = [Holder(megabytes) for megabytes in (500, 5000, 200, 10)]
+    holders = [Holder(megabytes) for megabytes in (300, 5000, 120, 10)]
     assert [each.has_room for each in holders] == [True, False, False, True]
     for each in holders:
         each.release.set()
@@ -48,9 +48,9 @@ def test_large_work_takes_turns_in_order_and_small_work_passes_it():
 
 def test_room_lasts_until_the_outermost_ends_even_by_an_error():
     with pytest.raises(KeyError), room():
-        with room(700 * MB), room(700 * MB):
+        with room(400 * MB), room(400 * MB):
             pass
-        assert memory._large.taken == 700 * MB
+        assert memory._large.taken == 400 * MB
         raise KeyError
     assert memory._large.taken == 0
 
@@ -87,7 +87,7 @@ def test_threads_hold_a_pictures_room_while_they_work_on_it(tmp_path):
 def test_an_upload_is_refused_if_its_decoder_needs_more_than_there_is(
     monkeypatch, kind, options, fits
 ):
-    monkeypatch.setattr(memory._large, "total", 5 * MB)
+    monkeypatch.setattr(memory, "LARGEST_UPLOAD", 5 * MB)
     Image.new("RGB", (1000, 1000)).save(file := io.BytesIO(), kind, **options)
     assert load_image(file.getvalue(), max_side=50).size == (50, 50)
     with memory.room_for_upload():
@@ -104,7 +104,7 @@ def test_an_upload_is_refused_if_its_decoder_needs_more_than_there_is(
     ids=["png", "labelme"],
 )
 def test_so_is_a_mask(monkeypatch, data):
-    monkeypatch.setattr(memory._large, "total", 5 * MB)
+    monkeypatch.setattr(memory, "LARGEST_UPLOAD", 5 * MB)
     with memory.room_for_upload(), pytest.raises(BpcaError, match="has the memory for"):
         MaskFile(data, "mask").read()
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
+from bpca.cache import cached
 from bpca.data.images import full_size, quarter_turn, to_tensor, within
 from bpca.data.masks import TrueMask
 from bpca.files import readable
@@ -57,6 +58,7 @@ class Picture:
         """The whole picture as a network takes it: (3, size, size) in [0, 1]."""
         return to_tensor(self.image, size)
 
+    @cached
     def shown(self, side: int = 384) -> Image.Image:
         """The picture within a square of `side` pixels. A small picture is left as it is."""
         return within(self.image, side)

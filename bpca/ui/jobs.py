@@ -1,22 +1,27 @@
 """Heavy work as a page sees it: ask for a result, and get progress until it is there."""
 
 import atexit
+import os
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
 import streamlit as st
+import torch
 from streamlit import runtime
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from threadpoolctl import ThreadpoolController
 
 from bpca import devices
 from bpca.cache import key_of
 from bpca.progress import Report
-from bpca.ui import state, visitor
+from bpca.ui import settings, state, visitor
 from bpca.ui.queue import Job, Queue
 from bpca.ui.text import plain
 
@@ -25,7 +30,12 @@ T = TypeVar("T")
 _FIRST_WAIT = 0.3  # A result that comes this soon needs no progress bar.
 _LONGEST_PAUSE = 0.4
 
-_drawing: set[object] = set()
+_AT_ONCE = os.cpu_count() or 1
+_TURN_SECONDS = 0.4  # A page that takes longer no longer keeps another waiting.
+
+_drawing: dict[object, float] = {}
+"""The threads that draw pages, with when each began."""
+_line: deque[object] = deque()
 _drawn = threading.Condition()
 _last_drawn = 0.0
 
@@ -70,7 +80,9 @@ def _marked(drawing: bool) -> Iterator[None]:
         global _last_drawn
         with _drawn:
             _last_drawn = time.monotonic()
-            (_drawing.add if on else _drawing.discard)(threading.current_thread())
+            _drawing.pop(threading.current_thread(), None)
+            if on:
+                _drawing[threading.current_thread()] = _last_drawn
             _drawn.notify_all()
 
     mark(drawing)
@@ -81,11 +93,42 @@ def _marked(drawing: bool) -> Iterator[None]:
         mark(not drawing)
 
 
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def _own_core() -> AbstractContextManager[object]:
+    """In a class, a page computes on its own thread alone, which takes a quarter less of the CPU.
+
+    `torch.set_num_threads` would also reach the queue's next threads.
+    """
+    if settings.is_private():
+        return nullcontext()
+    torch.get_num_threads()  # A thread's first call sets its count to the usual one.
+    return _openmp().limit(limits=1)
+
+
+def _wait_in_line() -> None:
+    """Let pages start in order, one for each core. Dozens at once would all finish late."""
+
+    def is_next() -> bool:
+        recent = time.monotonic() - _TURN_SECONDS
+        return _line[0] is ticket and sum(t > recent for t in _drawing.values()) < _AT_ONCE
+
+    with _drawn:
+        _line.append(ticket := threading.current_thread())
+        while not _drawn.wait_for(is_next, _TURN_SECONDS / 4):
+            pass
+        _drawing[_line.popleft()] = time.monotonic()
+
+
 @contextmanager
 def page_run() -> Iterator[None]:
     """Wrap a page. If it no longer asks for the user's job, the job is given up."""
     st.session_state.waiting = False
-    with _marked(drawing=True):
+    _wait_in_line()
+    with _marked(drawing=True), _own_core():
         yield
     if not st.session_state.waiting:
         _QUEUE.leave(_user())

@@ -3,10 +3,10 @@
 import io
 import secrets
 import time
-from dataclasses import dataclass
 from functools import cache
 
 import streamlit as st
+from PIL import Image
 
 from bpca.analysis.picture import LARGEST_SIDE, Picture
 from bpca.cache import recall, remember
@@ -23,23 +23,29 @@ UPLOAD = "upload"
 _MOST_UPLOADS = 3
 
 
-@dataclass(frozen=True)
-class _Upload:
-    """A picture as a small file. Its pixels take four times as much, and stay in the cache."""
+class _Upload(Picture):
+    """A picture as a small file. Its pixels take many times as much, so only the cache holds them,
+    and not every session and result that refers to it."""
 
-    key: str
-    name: str
-    file: bytes
-    info: dict
-    thumbnail: dict[str, str]
-    time: float
+    def __init__(self, picture: Picture, file: bytes, reference: str) -> None:
+        own = {name: value for name, value in vars(picture).items() if name != "image"}
+        vars(self).update(own)
+        self.file, self.info, self.shape = file, picture.image.info, picture.aspect
+        self.thumbnail = thumbnail(reference, picture.name, picture.shown())
+        self.time = time.monotonic()
+        remember((UPLOAD, self.key), picture.image)
 
-    def picture(self) -> Picture:
-        if (picture := recall((UPLOAD, self.key))) is None:
+    @property
+    def image(self) -> Image.Image:  # type: ignore[override]
+        if (image := recall((UPLOAD, self.key))) is None:
             image = load_image(self.file, max_side=LARGEST_SIDE)
             image.info = self.info
-            remember((UPLOAD, self.key), picture := Picture.of(image, self.name))
-        return picture
+            remember((UPLOAD, self.key), image)
+        return image
+
+    @property
+    def aspect(self) -> float:
+        return self.shape
 
 
 @cache
@@ -68,13 +74,9 @@ def _take(data: bytes, name: str) -> None:
         data = file.getvalue()
     same = (reference for reference, each in _uploads().items() if each.key == picture.key)
     reference = next(same, f"{UPLOAD}-{secrets.token_hex(3)}")
-    small = thumbnail(reference, name, picture.image)
-    visitor.keep(
-        reference, _Upload(picture.key, name, data, picture.image.info, small, time.monotonic())
-    )
+    visitor.keep(reference, _Upload(picture, data, reference))
     for old in list(_uploads())[_MOST_UPLOADS:]:
         visitor.drop(old)
-    remember((UPLOAD, picture.key), picture)
     state.write(picture=reference)
 
 
@@ -82,7 +84,7 @@ def _resolve(reference: str) -> tuple[str, Picture]:
     if _is_upload(reference):
         name = next(iter(_uploads()), "") if reference == UPLOAD else reference
         if own := visitor.kept(name):
-            return name, own.picture()
+            return name, own
         state.forget("picture")
         state.notify(
             "This link was made with an uploaded picture, which links never hold. If it was "

@@ -71,6 +71,11 @@ def is_view_setting(name: str) -> bool:
     return name == "picture" or name not in SHARED
 
 
+def view_settings(link: dict[str, str]) -> dict[str, str]:
+    """A link pasted from Share may also hold its author's class code, or a place in a lesson."""
+    return {name: text for name, text in link.items() if is_view_setting(name)}
+
+
 def _state() -> _State:
     return st.session_state.setdefault("state", _State())
 

@@ -24,15 +24,10 @@ IN_URL = ("lesson", "step", "guess")
 _NO_GUESS = 0
 
 
-def _settings(step: Step) -> dict[str, str]:
-    # A link pasted from Share may carry its author's class code or place in another lesson.
-    return {k: text for k, text in step.settings.items() if state.is_view_setting(k)}
-
-
 def turn_to(place: Place) -> NoReturn:
     """Open a step."""
-    query = _settings(place.step) | {"lesson": place.name, "step": str(place.number)}
-    state.turn_to(place.step.page, query)
+    where = {"lesson": place.name, "step": str(place.number)}
+    state.turn_to(place.step.page, state.view_settings(place.step.settings) | where)
 
 
 def read_number(name: str, label: str, allowed: range) -> int | None:
@@ -60,7 +55,7 @@ def _banner(place: Place, *, here: bool, asking: bool) -> Iterator[Any]:
     """The step's box. It yields the bar at its top, which is ready for the lesson's buttons."""
     if here:
         if asking and state.is_new():  # Whatever the link says, the question is about these.
-            state.reset(_settings(place.step))
+            state.reset(state.view_settings(place.step.settings))
         stage.set_for(place.step)
     st.html(f"<style>{web_file('lesson.css')}{web_file('veil.css')}</style>")
     with st.container(key="lesson", gap="xsmall"):

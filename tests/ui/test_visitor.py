@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from bpca import BpcaError, cache
+from bpca.sizes import weigh
 from bpca.ui import picker, visitor
 
 
@@ -105,7 +106,9 @@ def test_an_upload_is_the_same_picture_once_the_cache_has_dropped_it(be, monkeyp
     noise = np.random.default_rng(0).integers(256, size=(height, 1100, 3), dtype=np.uint8)
     Image.fromarray(noise).save(file := io.BytesIO(), "PNG", exif=exif)
     picker._take(file.getvalue(), "noise.png")
-    _, first = picker._resolve(picker.UPLOAD)
+    _, picture = picker._resolve(picker.UPLOAD)
+    first = picture.image
+    assert weigh(picture) < len(first.tobytes()) + 10**5
     monkeypatch.setattr(cache, "_store", cache.Store(10**7))
-    _, again = picker._resolve(picker.UPLOAD)
-    assert again is not first and again.key == first.key and again.image.height == 1024
+    again = picture.image
+    assert again is not first and again == first and again.height == 1024

@@ -47,8 +47,8 @@ class _Barrier:
 
 
 def link(step: Step) -> dict[str, str]:
-    """A step's own settings. A pasted link may also hold a class code, or a place in a lesson."""
-    return {k: v for k, v in step.settings.items() if state.is_view_setting(k)}
+    """A step's own settings."""
+    return state.view_settings(step.settings)
 
 
 def _run(session: headless.Session, step: Step, *, starts_jobs: bool) -> tuple[Rehearsal, bool]:

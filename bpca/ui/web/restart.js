@@ -13,6 +13,7 @@ setInterval(async () => {
   failures = !connection || connection === "CONNECTED" ? 0 : failures + 1;
   if (failures < QUIET_CHECKS) note.remove();
   else if (!note.isConnected) document.body.append(note);
+  document.body.classList.toggle("bp-is-lost", note.isConnected);
   if (!failures || asking) return;
   asking = true;
   const answer = await fetch("/_stcore/health", { cache: "no-store" }).catch(() => null);

@@ -14,6 +14,7 @@ STEPS = {
     f"{name[0]}.{number}": (name, number, step)
     for name, lesson in guide.catalogue()[0].items()
     for number, step in enumerate(lesson.steps, start=1)
+    if step.settings.get("view") not in ("rank", "check")  # Slow: `test_present.py` judges them.
 }
 
 
@@ -121,6 +122,14 @@ def published_row(shown):
     return {1: "One window of one channel", 4: "One pixel of four channels"}[channels]
 
 
+def maps_agree(shown):
+    marked = [
+        np.asarray(row.panels[0].overlay.convert("RGBA").resize((64, 64)))[..., 3].ravel()
+        for row in shown.sheets["maps"].rows
+    ]
+    return "Yes, closely" if np.corrcoef(marked).min() > 0.8 else "Only roughly"
+
+
 def masks_differ(shown):
     masks = np.stack([panel.overlay for panel in shown.panels().values()])
     return "Hardly" if (masks == masks[0]).all(axis=0).mean() > 0.9 else "Yes, plainly"
@@ -166,6 +175,7 @@ JUDGES = {
     "5.3": sees_espresso("BPCA", "No, it needs retraining"),
     "5.4": sees_espresso("BPCA (published)"),
     "5.5": published_row,
+    "6.1": maps_agree,
     "7.1": masks_differ,
     "7.2": by_caption(min),
     "7.3": by_caption(max),
