@@ -15,6 +15,7 @@ import time
 from collections.abc import Callable
 from contextlib import chdir
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from PIL import Image, ImageDraw
@@ -56,7 +57,11 @@ def _finish(visitor: Visitor) -> None:
 
 
 def _opens(page: str, query: str = "") -> Callable[[Visitor], object]:
-    return lambda visitor: (visitor.open(page, query), _finish(visitor))
+    def visit(visitor: Visitor) -> None:
+        visitor.open(page, query)
+        _finish(visitor)
+
+    return visit
 
 
 def _curves(visitor: Visitor) -> None:
@@ -139,7 +144,7 @@ def _timed(work: Callable[[], object]) -> float:
 
 def _library(feature: Feature, size: int) -> float | None:
     cache.forget()
-    return _timed(lambda: work(size)) if (work := feature.library) else None
+    return _timed(partial(feature.library, size)) if feature.library else None
 
 
 def _command(feature: Feature, size: int) -> float | None:

@@ -36,7 +36,7 @@ class _Upload(Picture):
         remember((UPLOAD, self.key), picture.image)
 
     @property
-    def image(self) -> Image.Image:  # type: ignore[override]
+    def image(self) -> Image.Image:
         if (image := recall((UPLOAD, self.key))) is None:
             image = load_image(self.file, max_side=LARGEST_SIDE)
             image.info = self.info

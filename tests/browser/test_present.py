@@ -27,7 +27,8 @@ TEXTS = """root => {
   while (walker.nextNode()) {
     const node = walker.currentNode, range = document.createRange();
     const parent = node.parentElement;
-    if (!node.data.trim() || !parent.checkVisibility({visibilityProperty: true, opacityProperty: true})) continue;
+    const isVisible = parent.checkVisibility({visibilityProperty: true, opacityProperty: true});
+    if (!node.data.trim() || !isVisible) continue;
     range.selectNode(node);
     const box = range.getBoundingClientRect();
     if (!box.width) continue;
@@ -42,8 +43,8 @@ TEXTS = """root => {
   return found;
 }"""
 RESULTS = (
-    "figure:not(.bp-given) :is(figcaption, .bp-frame > img:last-of-type), .result .stage *, .note *,"
-    " td, .main-svg, .bp-curves, [data-testid=stMarkdownContainer]"
+    "figure:not(.bp-given) :is(figcaption, .bp-frame > img:last-of-type), .result .stage *,"
+    " .note *, td, .main-svg, .bp-curves, [data-testid=stMarkdownContainer]"
 )
 FITS = "main => main.scrollHeight <= main.clientHeight && main.scrollWidth <= main.clientWidth"
 
