@@ -190,7 +190,7 @@ main()
 def test_a_reload_during_a_job_keeps_every_setting(visit, tmp_path):
     (tmp_path / "held_jobs.py").write_text(HELD_JOBS)
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
-    settings = {"picture=dog", "block=2", "scale=raw", "show=one", "channel=3", "differences=1"}
+    settings = {"picture=dog", "block=2", "scale=raw", "show=grid", "channel=3", "differences=1"}
     with serving("held_jobs", *DASHBOARD[1:], env=environment) as server:
         page = visit(f"feature-maps?{'&'.join(settings)}", address=server.address)
         for _ in range(2):
@@ -205,6 +205,7 @@ def test_a_reload_during_a_job_keeps_every_setting(visit, tmp_path):
         shows(page, "German shepherd")
         assert set(page.url.partition("?")[2].split("&")) == settings | {"mode=swap"}
         expect(page.get_by_role("radio", name="2", exact=True)).to_be_checked()
+        page.get_by_text("More settings").click()
         expect(page.get_by_role("combobox", name="Scale")).to_have_value("Raw values")
 
 
@@ -284,7 +285,7 @@ def test_a_photo_that_cannot_be_sent_is_asked_for_again(visit, photo):
 def test_a_refused_upload_says_why_beside_its_control(visit, size, tmp_path):
     page = visit("segmentation", size=size)
     shows(page, "Ginger kitten")
-    expect(page.locator(".bp-sheet")).to_be_visible()
+    expect(page.locator(".bp-sheet").first).to_be_visible()
     for name in ("mask", "picture"):
         control = f"[class*=st-key-upload-{name}]"
         page.locator(control).evaluate("node => node.scrollIntoView({ block: 'center' })")

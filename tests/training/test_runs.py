@@ -41,7 +41,7 @@ def stop_after(share):
 
 @pytest.mark.parametrize("model", ["unet", "unetlike"])
 def test_a_network_learns_and_its_scores_agree_with_scikit_learn(run, pets, tmp_path, model):
-    card = run(pets, tmp_path / "run", "bpca", model, epochs=8, learning_rate=0.05)
+    card = run(pets, tmp_path / "run", "bpca", model, epochs=16, learning_rate=0.02)
     network = load_checkpoint(tmp_path / "run").model
     names = [f"Cat_{number}" for number in range(20, 26)]
     images = torch.stack([to_tensor(load_image(pets / f"images/{n}.jpg"), 32) for n in names])

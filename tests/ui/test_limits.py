@@ -1,4 +1,5 @@
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from unittest.mock import Mock
 
@@ -8,6 +9,12 @@ from streamlit.runtime.memory_media_file_storage import MemoryMediaFileStorage
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 
 from bpca.ui import downloads, limits
+
+
+def run(coroutine):
+    """On a thread of its own: Playwright leaves an event loop running on the main one."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, coroutine).result()
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +41,7 @@ def test_an_upload_is_not_read_until_a_page_has_taken_the_ones_before():
         limits.taken("a")
         await asyncio.wait_for(third, 30)
 
-    asyncio.run(upload())
+    run(upload())
 
 
 @pytest.mark.parametrize(("status", "lease"), [(413, 3600), (204, -1)], ids=["refused", "left"])
@@ -46,7 +53,7 @@ def test_uploads_that_no_page_takes_block_nobody(monkeypatch, status, lease):
         await asyncio.wait_for(asyncio.gather(*(put(read, n, 24, status) for n in "abcde")), 30)
         return read
 
-    assert asyncio.run(upload()) == list("abcde")
+    assert run(upload()) == list("abcde")
 
 
 @pytest.fixture
@@ -75,7 +82,7 @@ def test_past_the_limit_the_sessions_that_left_first_are_closed(
         await server.stopped
         assert left == set(sessions[closed:])
 
-    asyncio.run(visit())
+    run(visit())
 
 
 def test_a_download_outlasts_other_visitors_runs_but_not_many_later_downloads(server):

@@ -17,11 +17,13 @@ def query(app):
 def test_a_changed_setting_goes_into_the_url_and_a_default_leaves_it(open_page):
     app = open_page("feature-maps")
     assert query(app) == {}
-    app.selectbox(key="feature-maps--show").select("one").run()
+    app.selectbox(key="feature-maps--show").select("grid").run()
     app.slider(key="feature-maps--channel").set_value(21).run()
-    assert query(app) == {"show": "one", "channel": "21"}
+    assert query(app) == {"show": "grid", "channel": "21"}
+    app.selectbox(key="feature-maps--show").select("one").run()
+    assert query(app) == {"channel": "21"}
     app.selectbox(key="feature-maps--show").select("mean").run()
-    assert query(app) == {}
+    assert query(app) == {"show": "mean"}
 
 
 def test_a_link_restores_the_same_pictures_in_a_new_session(open_page):
@@ -60,7 +62,8 @@ def test_a_wrong_value_falls_back_with_a_notice(open_page, wrong):
 @pytest.mark.parametrize("opacity", ["nan", "1.5", "", "half"])
 def test_a_number_out_of_range_falls_back(open_page, opacity):
     app = open_page("segmentation", opacity=opacity)
-    assert app.slider[0].value == 0.5
+    sent = (c.proto for c in app.get("bidi_component") if c.proto.component_name == "bpca_opacity")
+    assert json.loads(next(sent).json)["value"] == 0.5
     assert "Opacity" in app.warning[0].value
 
 

@@ -123,10 +123,9 @@ def published_row(shown):
 
 
 def maps_agree(shown):
-    marked = [
-        np.asarray(row.panels[0].overlay.convert("RGBA").resize((64, 64)))[..., 3].ravel()
-        for row in shown.sheets["maps"].rows
-    ]
+    overlays = [panel.overlay.convert("RGBA") for panel in shown.panels().values()]
+    marked = [np.ravel(each.getchannel("A").resize((64, 64))) for each in overlays]
+    assert len(marked) == 3
     return "Yes, closely" if np.corrcoef(marked).min() > 0.8 else "Only roughly"
 
 
