@@ -84,7 +84,11 @@ def test_back_to_a_page_seen_before_the_upload_brings_the_upload_along(visit, ph
 def test_each_step_of_a_lesson_is_one_history_entry(visit):
     page = visit("lessons")
     page.get_by_role("button", name="Start").first.click()
+    expect(page.locator(".inspector")).to_be_attached()
+    settle(page)
     page.get_by_role("button", name="Just show me").click()
+    expect(page.locator(".bp-veiled")).to_have_count(0)
+    settle(page)
     page.get_by_role("button", name="Next", exact=True).click()
     expect(page.get_by_text(re.compile(r"· 2 of \d"))).to_be_visible()
     settle(page)
