@@ -113,7 +113,7 @@ def sees_espresso(column, otherwise="No"):
 def raw_scale(shown):
     sizes = {name: np.abs(panel.cells.values).max() for name, panel in shown.panels().items()}
     ratio = sizes["BPCA"] / sizes["Max"]
-    return "Much smaller" if ratio < 1 / 3 else "Much larger" if ratio > 3 else "About the same"
+    return "Much smaller" if ratio < 1 / 2 else "Much larger" if ratio > 2 else "About the same"
 
 
 def published_row(shown):
