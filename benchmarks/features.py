@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import timm
 from PIL import Image, ImageDraw
 
 from benchmarks.serving import DASHBOARD, serving
@@ -70,9 +71,13 @@ def _curves(visitor: Visitor) -> None:
     _finish(visitor)
 
 
+def _resnet(side: int) -> networks.Network:
+    return notebook.network(timm.create_model("resnet18"), size=side)
+
+
 def _maps(mode: str) -> Feature:
     def library(side: int) -> object:
-        network = notebook.network("net.py:net", size=side)
+        network = _resnet(side)
         return notebook.feature_maps(network, "photo.jpg", mode=mode)
 
     own = "--checkpoint net.py:net --size {}"
@@ -81,7 +86,7 @@ def _maps(mode: str) -> Feature:
 
 
 def _figures(side: int) -> None:
-    found = notebook.feature_maps(notebook.network("net.py:net", size=side), "photo.jpg")
+    found = notebook.feature_maps(_resnet(side), "photo.jpg")
     for suffix in ("png", "svg", "pdf"):
         found.save(f"figure.{suffix}")
 
@@ -173,7 +178,7 @@ def main(*names: str) -> int:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         os.environ["BPCA_HOME"] = f"{folder}/home"
         _write_inputs()
-        notebook.feature_maps(notebook.network("net.py:net", size=64), "photo.jpg")  # Imports.
+        notebook.feature_maps(_resnet(64), "photo.jpg")  # Imports.
         for name in names or FEATURES:
             feature = FEATURES[name]
             line = f"{name}, {' / '.join(map(str, feature.sizes))} {feature.unit}".ljust(34)
