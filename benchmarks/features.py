@@ -67,6 +67,7 @@ def _opens(page: str, query: str = "") -> Callable[[Visitor], object]:
 
 def _curves(visitor: Visitor) -> None:
     visitor.open("robustness", "models=net.py:segmenter (untrained)")
+    _finish(visitor)
     visitor.press("Compute the curves")
     _finish(visitor)
 
@@ -135,6 +136,7 @@ def _write_inputs() -> None:
     for count in PICTURES:
         for part in ("images", "masks"):
             Path(f"set{count}/{part}").mkdir(parents=True)
+        Path(f"set{count}/classes.txt").write_text("1 pet\n2 background\n3 border\n")
         for number in range(count):
             numbered(number, mask.size).save(f"set{count}/images/{number}.jpg")
             mask.save(f"set{count}/masks/{number}.png")
