@@ -169,7 +169,8 @@ def _page(feature: Feature, size: int) -> float | None:
     if not (work := feature.page):
         return None
     options = feature.server.format(size).split()
-    with serving(*DASHBOARD, *options) as server, Visitor(server.address, "") as visitor:
+    fresh = os.environ | {"BPCA_HOME": tempfile.mkdtemp(dir=Path.cwd())}  # No stored curves.
+    with serving(*DASHBOARD, *options, env=fresh) as server, Visitor(server.address, "") as visitor:
         visitor.open("lessons")
         return _timed(lambda: work(visitor))
 
